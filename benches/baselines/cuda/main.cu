@@ -1,0 +1,32 @@
+// The GPU workloads through CUB and hand-written CUDA, on the device whose ordinal is in PEER_DEVICE (default 0).
+#include "grids.cuh"
+#include "nbody.cuh"
+#include "runtime.cuh"
+#include "vectors.cuh"
+
+int main(int argc, char** argv) {
+    const char* device = std::getenv("PEER_DEVICE");
+    if (cudaError_t status = cudaSetDevice(device ? std::atoi(device) : 0); status != cudaSuccess) {
+        std::fprintf(stderr, "cannot use the GPU: %s\n", cudaGetErrorString(status));
+        return EXIT_FAILURE;
+    }
+    const Workloads workloads = {
+        {"triad_f64", triad<double>},
+        {"triad_f32", triad<float>},
+        {"dot_f64", dot},
+        {"sum_f32", sum_f32},
+        {"minloc_f64", minloc},
+        {"stencil2d_f64", stencil2d},
+        {"stencil3d_f64", stencil3d},
+        {"norm2d_f64", norm2d},
+        {"layout_copy_f64", layout_copy},
+        {"launch_1k", launch},
+        {"reduce_to_host_1k", reduce_to_host},
+        {"alloc_free_8mib", alloc_free},
+        {"upload", upload},
+        {"download", download},
+        {"nbody_f32", nbody},
+        {"nbody_f32_exact", nbody},
+    };
+    return run_peer(argc, argv, workloads);
+}
