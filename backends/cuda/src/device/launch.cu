@@ -1,0 +1,36 @@
+// The shape of a launch over RANK axes, as geometry.rs fills it in. Unless WIDE, it has fewer than 2^31 iterations.
+
+constexpr u32 BLOCK = 256;
+
+struct Launch {
+    Context context;
+    const u32* skip; // set while an earlier fault is unreported
+    u64 len;
+    u64 leaves_each; // of a reduction: how many leaves a warp takes
+    u32* tickets;
+    u32* partials;
+    Mailbox* mailbox;
+    struct {
+        u64 start, extent;
+        u32 multiplier, shift; // division by the extent
+    } axis[RANK];
+};
+
+struct Index {
+    u64 along[RANK];
+};
+
+// The index at a row-major position among the first AXES axes.
+template <int AXES> INLINE Index locate(const Launch& launch, u64 position) {
+    Index index;
+#pragma unroll
+    for (int k = AXES - 1; k > 0; k--) {
+        const auto& axis = launch.axis[k];
+        u64 quotient = WIDE ? position / axis.extent : (u32)((u64)(u32)position * axis.multiplier >> axis.shift);
+        u64 remainder = WIDE ? position - quotient * axis.extent : (u32)position - (u32)quotient * (u32)axis.extent;
+        index.along[k] = axis.start + remainder;
+        position = quotient;
+    }
+    if (AXES > 0) index.along[0] = launch.axis[0].start + position;
+    return index;
+}

@@ -1,0 +1,153 @@
+// What every generated kernel can use. It needs no header, which is what keeps compilation fast.
+// GRANUM_WORDS is the most words that a site of the kernel reports.
+
+typedef signed char i8;
+typedef short i16;
+typedef int i32;
+typedef long long i64;
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned u32;
+typedef unsigned long long u64;
+typedef float f32;
+typedef double f64;
+#ifdef GRANUM_INT128
+typedef __int128 i128;
+typedef unsigned __int128 u128;
+#endif
+struct Unit {};
+
+#define INLINE static __device__ __forceinline__
+#ifndef MATH
+#define MATH(name) name
+#endif
+
+// The layouts of Report, Mailbox and State are mirrored in mailbox.rs.
+struct Report {
+    u64 site;
+    u64 words[32];
+};
+
+// In host memory that the device can write.
+struct Mailbox {
+    u64 faulted; // the sequence number of the launch that faulted, or 0
+    Report fault;
+    alignas(128) u64 delivered; // the sequence number of the reduction whose result is below
+    alignas(16) u32 result[256];
+};
+
+// In device memory, one for each stream.
+struct State {
+    u32 failed;
+    u32 never;
+    u64 printed;
+    u64 capacity;
+    Report* prints;
+    Mailbox* mailbox;
+};
+
+struct Context {
+    State* state;
+    u64 sequence;
+};
+
+struct Words {
+    u64 word[GRANUM_WORDS];
+};
+
+INLINE void store(volatile Report* report, u32 site, const Words& words) {
+    report->site = site;
+    for (int k = 0; k < GRANUM_WORDS; k++) report->words[k] = words.word[k];
+}
+
+// Every failed check comes here. One call that is never inlined keeps checks cheap to compile, and ending only the
+// thread, unlike the hardware trap, keeps the context and its data.
+[[noreturn]] __device__ __noinline__ void granum_fail(Context context, u32 site, Words words) {
+    if (atomicCAS(&context.state->failed, 0u, 1u) == 0) {
+        volatile Mailbox* mailbox = context.state->mailbox;
+        store(&mailbox->fault, site, words);
+        __threadfence_system();
+        mailbox->faulted = context.sequence;
+        __threadfence_system();
+    }
+    GRANUM_ABORT;
+    __builtin_unreachable();
+}
+
+INLINE void granum_print(Context context, u32 site, Words words) {
+    u64 line = atomicAdd(&context.state->printed, 1ull);
+    if (line < context.state->capacity) store(context.state->prints + line, site, words);
+}
+
+INLINE u32 bitcast(f32 x) { return __float_as_uint(x); }
+INLINE u64 bitcast(f64 x) { return (u64)__double_as_longlong(x); }
+INLINE f32 bitcast(u32 x) { return __uint_as_float(x); }
+INLINE f64 bitcast(u64 x) { return __longlong_as_double((i64)x); }
+
+template <class T> constexpr bool is_signed = (T)-1 < (T)0;
+
+// Rust's cast from a float, where U is the unsigned twin of T.
+template <class T, class U, class F> INLINE T saturate(F x) {
+    constexpr T greatest = (T)((U)~(U)0 >> (is_signed<T> ? 1 : 0)), least = (T)~greatest;
+    // The power of two just above the greatest value. It may overflow to infinity, which is still right.
+    const F above = (F)(greatest / 2 + 1) * (F)2;
+    return x != x ? (T)0 : x >= above ? greatest : x <= (F)least ? least : (T)x;
+}
+
+template <class U, class T> INLINE bool add_overflows(T a, T b) {
+    T sum = (T)((U)a + (U)b);
+    return is_signed<T> ? (T)((a ^ sum) & (b ^ sum)) >> (8 * sizeof(T) - 1) != 0 : sum < a;
+}
+
+template <class U, class T> INLINE bool sub_overflows(T a, T b) {
+    T difference = (T)((U)a - (U)b);
+    return is_signed<T> ? (T)((a ^ b) & (a ^ difference)) >> (8 * sizeof(T) - 1) != 0 : a < b;
+}
+
+template <class U, class T> INLINE bool mul_overflows(T a, T b) {
+    if constexpr (sizeof(T) < 8) {
+        u64 product = (u64)(i64)a * (u64)(i64)b;
+        return product != (u64)(i64)(T)product;
+    } else if constexpr (sizeof(T) == 8) {
+        return is_signed<T> ? __mul64hi(a, b) != (i64)((u64)a * (u64)b) >> 63 : __umul64hi(a, b) != 0;
+    } else {
+        T product = (T)((U)a * (U)b);
+        if (is_signed<T> && a == (T)-1) return b != 0 && product == b;
+        return a != 0 && product / a != b;
+    }
+}
+
+template <class U> INLINE u32 count_ones(U x) {
+    if constexpr (sizeof(U) <= 4) return __popc(x);
+    else if constexpr (sizeof(U) == 8) return __popcll(x);
+    else return __popcll((u64)x) + __popcll((u64)(x >> 64));
+}
+
+template <class U> INLINE u32 leading_zeros(U x) {
+    if constexpr (sizeof(U) <= 4) return __clz(x) - (32 - 8 * sizeof(U));
+    else if constexpr (sizeof(U) == 8) return __clzll(x);
+    else return x >> 64 ? __clzll((u64)(x >> 64)) : 64 + __clzll((u64)x);
+}
+
+template <class U> INLINE U reverse_bits(U x) {
+    if constexpr (sizeof(U) <= 4) return (U)(__brev(x) >> (32 - 8 * sizeof(U)));
+    else if constexpr (sizeof(U) == 8) return __brevll(x);
+    else return (U)__brevll((u64)x) << 64 | __brevll((u64)(x >> 64));
+}
+
+template <class T> INLINE T lesser(T a, T b) { return b < a ? b : a; }
+template <class T> INLINE T greater(T a, T b) { return b > a ? b : a; }
+
+// The instructions ignore NaN and put -0 below +0. C's fmin leaves the zeros open, and the optimiser uses that.
+#ifdef __CUDA_ARCH__
+#define EXTREME(name, type, instruction, constraint)                                   \
+    INLINE type name(type a, type b) {                                                 \
+        type result;                                                                   \
+        asm(instruction " %0, %1, %2;" : "=" constraint(result) : constraint(a), constraint(b)); \
+        return result;                                                                 \
+    }
+EXTREME(lesser, f32, "min.f32", "f")
+EXTREME(lesser, f64, "min.f64", "d")
+EXTREME(greater, f32, "max.f32", "f")
+EXTREME(greater, f64, "max.f64", "d")
+#endif

@@ -1,0 +1,150 @@
+//! How a launch's iterations map to blocks and threads.
+
+use granum_core::backend::{LANES, LEAF, Launch};
+
+const BLOCK: usize = 256;
+/// Below this many iterations the GPU has a thread for each.
+const LARGE: usize = 1 << 20;
+/// The most blocks along the second and third axes of a grid.
+const MAX_GRID_YZ: usize = 65535;
+/// The iterations that one thread of a light kernel takes.
+const UNROLL: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Skeleton {
+    Flat,
+    Tiled,
+    Reduce,
+}
+
+/// What the compiled code depends on, of a launch's shape.
+#[derive(Clone, Copy)]
+pub(crate) struct Class {
+    skeleton: Skeleton,
+    large: bool,
+    /// Whether positions need 64-bit division.
+    pub(crate) wide: bool,
+}
+
+/// How a compiled kernel works through a launch.
+#[derive(Clone, Copy)]
+pub(crate) struct Schedule {
+    skeleton: Skeleton,
+    pub(crate) unroll: usize,
+    /// Whether a reduction gives each iteration a thread.
+    pub(crate) spread: bool,
+}
+
+/// The blocks and threads of one launch.
+#[derive(Clone, Copy)]
+pub(crate) struct Geometry {
+    pub(crate) grid: [u32; 3],
+    pub(crate) block: [u32; 2],
+    leaves_each: usize,
+}
+
+fn extents<'a>(launch: &Launch<'a>) -> impl DoubleEndedIterator<Item = usize> + use<'a> {
+    launch.start.iter().zip(launch.end).map(|(start, end)| end - start)
+}
+
+/// Tiles for a launch with several axes, if some shape of them is mostly full and fits the grid.
+fn tiles(launch: &Launch<'_>, unroll: usize) -> Option<Geometry> {
+    let mut axes = extents(launch).rev();
+    let (columns, rows, planes) = (axes.next()?, axes.next()?, axes.product::<usize>());
+    [128, 256, 64, 32].into_iter().find_map(|width| {
+        let height = BLOCK / width;
+        let grid = [columns.div_ceil(width), rows.div_ceil(height * unroll), planes];
+        let full = 8 * columns * rows >= 7 * grid[0] * grid[1] * BLOCK * unroll;
+        let fits = grid[0] <= i32::MAX as usize && grid[1] <= MAX_GRID_YZ && grid[2] <= MAX_GRID_YZ;
+        (full && fits).then(|| Geometry {
+            grid: grid.map(|blocks| blocks as u32),
+            block: [width as u32, height as u32],
+            leaves_each: 0,
+        })
+    })
+}
+
+impl Class {
+    pub(crate) fn of(launch: &Launch<'_>) -> Self {
+        let len: usize = extents(launch).product();
+        let skeleton = match launch.reduction {
+            Some(_) => Skeleton::Reduce,
+            None if len >= LARGE && tiles(launch, UNROLL).is_some() && tiles(launch, 1).is_some() => Skeleton::Tiled,
+            None => Skeleton::Flat,
+        };
+        Self { skeleton, large: len >= LARGE, wide: len >= 1 << 31 && launch.start.len() > 1 }
+    }
+
+    /// A small number that tells classes apart.
+    pub(crate) fn key(self) -> usize {
+        self.skeleton as usize * 4 + usize::from(self.large) * 2 + usize::from(self.wide)
+    }
+
+    pub(crate) fn schedule(self, light: bool) -> Schedule {
+        let reduces = self.skeleton == Skeleton::Reduce;
+        let unroll = if light && (self.large || reduces) { UNROLL } else { 1 };
+        Schedule { skeleton: self.skeleton, unroll, spread: reduces && !light && !self.large }
+    }
+}
+
+impl Schedule {
+    pub(crate) fn skeleton(self) -> &'static str {
+        match self.skeleton {
+            Skeleton::Flat => include_str!("device/flat.cu"),
+            Skeleton::Tiled => include_str!("device/tiled.cu"),
+            Skeleton::Reduce => include_str!("device/reduce.cu"),
+        }
+    }
+
+    pub(crate) fn geometry(self, launch: &Launch<'_>) -> Geometry {
+        /// Enough blocks that the last wave of them is a small part of a reduction.
+        const REDUCING_BLOCKS: usize = 1 << 14;
+        let len: usize = extents(launch).product();
+        let line = |blocks: usize, threads: usize, leaves_each| Geometry {
+            grid: [blocks as u32, 1, 1],
+            block: [threads as u32, 1],
+            leaves_each,
+        };
+        match self.skeleton {
+            Skeleton::Flat => line(len.div_ceil(BLOCK * self.unroll), BLOCK, 0),
+            Skeleton::Tiled => tiles(launch, self.unroll).expect("the class has tiles"),
+            Skeleton::Reduce if self.spread => line(len.div_ceil(LEAF), BLOCK, 1),
+            Skeleton::Reduce => {
+                let per_block = LEAF * BLOCK / LANES;
+                let each = (len / (per_block * REDUCING_BLOCKS)).next_power_of_two().min(LANES);
+                line(len.div_ceil(per_block * each), BLOCK, each)
+            }
+        }
+    }
+}
+
+/// The device addresses that a launch needs.
+#[derive(Clone, Copy, Default)]
+pub struct Addresses {
+    /// The stream's `State`.
+    pub state: u64,
+    /// The flag that makes the launch return at once.
+    pub skip: u64,
+    /// A reduction's counters.
+    pub tickets: u64,
+    /// A reduction's partial results.
+    pub partials: u64,
+    /// The stream's `Mailbox`.
+    pub mailbox: u64,
+}
+
+impl Geometry {
+    /// Replaces `words` by the `Launch` struct of `launch.cu`.
+    pub(crate) fn describe(self, words: &mut Vec<u64>, launch: &Launch<'_>, sequence: u64, addresses: Addresses) {
+        let Addresses { state, skip, tickets, partials, mailbox } = addresses;
+        let len = extents(launch).product::<usize>() as u64;
+        words.clear();
+        words.extend([state, sequence, skip, len, self.leaves_each as u64, tickets, partials, mailbox]);
+        for (axis, (&start, extent)) in launch.start.iter().zip(extents(launch)).enumerate() {
+            // For n below 2^31, n / extent is n * multiplier >> shift (Granlund and Montgomery, 1994).
+            let shift = 31 + extent.min(1 << 31).next_power_of_two().ilog2();
+            let multiplier = if axis == 0 { 0 } else { (1 << shift) / extent as u64 + 1 };
+            words.extend([start as u64, extent as u64, multiplier | u64::from(shift) << 32]);
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! One stream on a GPU, as a [`Device`].
+
+use std::alloc::Layout as MemoryLayout;
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use cudarc::driver::sys;
+use granum_core::backend::{
+    AfterFault, Allocation, Arguments, CopyPlan, Device, Launch, Memory, ViewUse, foreign_view,
+};
+use granum_core::{Layout, Result};
+use rustc_hash::FxHashMap;
+
+use crate::geometry::Class;
+use crate::gpu::{Checked, Gpu, Kernel};
+use crate::journal::{Ledger, Use};
+use crate::memory::{Block, ViewMemory};
+use crate::queue::{Queue, Submission};
+use crate::source::Source;
+use crate::stream::Stream;
+use crate::transpose::{self, Transposition};
+
+pub(crate) struct Instance {
+    stream: Arc<Stream>,
+    locked: Mutex<Locked>,
+}
+
+/// The queue, and buffers that spare a launch from allocating.
+struct Locked {
+    queue: Queue,
+    kernels: FxHashMap<Box<[usize]>, Arc<Kernel>>,
+    key: Vec<usize>,
+    arguments: Arguments,
+    uses: Vec<Use>,
+    words: Vec<u64>,
+    parameters: Vec<*mut c_void>,
+}
+
+// SAFETY: the parameters are only addresses, which are set anew for each launch.
+unsafe impl Send for Locked {}
+
+fn memory(allocation: &Allocation) -> &ViewMemory {
+    ViewMemory::of(allocation).expect("the library passes this device's own memory")
+}
+
+fn use_of(allocation: &Allocation, memory: &ViewMemory, written: bool) -> Use {
+    Use { id: allocation.id(), ledger: Arc::clone(&memory.ledger), written }
+}
+
+impl Instance {
+    pub(crate) fn new(gpu: Arc<Gpu>) -> Result<Self> {
+        let stream = Stream::new(gpu)?;
+        let (kernels, key, arguments, uses, words, parameters) = Default::default();
+        let locked =
+            Mutex::new(Locked { queue: Queue::new(&stream)?, kernels, key, arguments, uses, words, parameters });
+        Ok(Self { stream, locked })
+    }
+
+    fn lock(&self) -> Result<MutexGuard<'_, Locked>> {
+        self.stream.gpu.enter()?;
+        Ok(self.locked.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Packs a launch's arguments, views and key. Returns the other instances whose views it uses.
+    fn pack<'a>(&self, locked: &mut Locked, launch: &Launch<'a>) -> Result<Vec<&'a Instance>> {
+        let Locked { key, arguments, uses, .. } = locked;
+        let (mut others, mut foreign) = (Vec::new(), None);
+        uses.clear();
+        arguments.pack(launch.captures, &mut |ViewUse { allocation, written }| match ViewMemory::of(allocation) {
+            Some(memory) if Arc::ptr_eq(&memory.home.stream.gpu, &self.stream.gpu) => {
+                others.extend(Some(&*memory.home).filter(|home| !std::ptr::eq(*home, self)));
+                uses.push(use_of(allocation, memory, written));
+            }
+            _ => foreign = Some(allocation),
+        });
+        key.clear();
+        key.extend([
+            launch.body as usize,
+            Class::of(launch).key() * 4 + usize::from(launch.proved) * 2 + usize::from(launch.fused),
+        ]);
+        key.extend(launch.reduction.iter().flat_map(|reduce| {
+            [reduce.identity as usize, reduce.lift as usize, reduce.combine as usize, reduce.ordered.into()]
+        }));
+        key.extend(arguments.unit_axes().iter().map(|&axis| usize::from(axis)));
+        foreign.map_or(Ok(others), |view| Err(foreign_view(launch.label, self.name(), view)))
+    }
+
+    /// Compiles without holding the lock, so that other threads can go on launching.
+    #[cold]
+    fn compile(&self, key: &[usize], launch: &Launch<'_>) -> Result<Arc<Kernel>> {
+        self.stream.gpu.kernel(key, |compiler| {
+            let mut arguments = Arguments::default();
+            arguments.pack(launch.captures, &mut |_| {});
+            let source = Source::new(launch, &arguments)?;
+            Ok((source.name.clone(), compiler.kernel(&source)?, Some(source)))
+        })
+    }
+
+    /// Waits for earlier work, and reports a fault that concerns the calling thread or an allocation.
+    fn wait_for(&self, allocation: &Allocation) -> Result<()> {
+        self.lock()?.queue.wait()?;
+        memory(allocation).ledger.check()
+    }
+}
+
+// SAFETY: kernels are compiled from their trees, and memory is freed in stream order.
+unsafe impl Device for Instance {
+    fn name(&self) -> &str {
+        &self.stream.gpu.name
+    }
+
+    fn preferred_layout(&self) -> Layout {
+        Layout::ColumnMajor
+    }
+
+    fn allocate(self: Arc<Self>, label: &str, layout: MemoryLayout, zeroed: bool) -> Result<Box<dyn Memory>> {
+        let block = Block::new(&self.stream, label, layout.size(), zeroed)?;
+        Ok(Box::new(ViewMemory { block, ledger: Ledger::new(label), home: self }))
+    }
+
+    unsafe fn upload(
+        &self,
+        allocation: &Allocation,
+        to: *mut u8,
+        from: *const u8,
+        len: usize,
+        after_fault: AfterFault,
+    ) -> Result<()> {
+        if after_fault == AfterFault::Skip {
+            self.wait_for(allocation)?;
+            self.lock()?.queue.journal.admit(&[use_of(allocation, memory(allocation), true)], after_fault)?;
+        }
+        self.stream.gpu.enter()?;
+        // SAFETY: the caller vouches for both ranges, and the wait keeps the source borrowed.
+        unsafe { sys::cuMemcpyHtoDAsync_v2(to.addr() as u64, from.cast(), len, self.stream.handle) }
+            .doing("copy to the GPU")?;
+        self.stream.wait()
+    }
+
+    unsafe fn download(&self, allocation: &Allocation, from: *const u8, to: *mut u8, len: usize) -> Result<()> {
+        self.wait_for(allocation)?;
+        // SAFETY: the caller vouches for both ranges, and the wait keeps the destination borrowed.
+        unsafe { sys::cuMemcpyDtoHAsync_v2(to.cast(), from.addr() as u64, len, self.stream.handle) }
+            .doing("copy from the GPU")?;
+        self.stream.wait()
+    }
+
+    unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
+        let mut locked = self.lock()?;
+        let others = self.pack(&mut locked, launch)?;
+        let kernel = match locked.kernels.get(&locked.key[..]) {
+            Some(kernel) if others.is_empty() => Arc::clone(kernel),
+            _ => {
+                let key = Box::<[usize]>::from(&locked.key[..]);
+                drop(locked);
+                let kernel = self.compile(&key, launch)?;
+                // A view of another stream is used only while that stream has nothing queued for it.
+                others.iter().try_for_each(|other| other.lock()?.queue.settle())?;
+                locked = self.lock()?;
+                locked.kernels.insert(key, Arc::clone(&kernel));
+                self.pack(&mut locked, launch)?;
+                kernel
+            }
+        };
+        let Locked { queue, arguments, uses, words, parameters, .. } = &mut *locked;
+        let source = kernel.source.as_ref().expect("a generated kernel has its source");
+        let (geometry, sites) = (source.schedule.geometry(launch), source.prints.then(|| source.sites.clone()));
+        if sites.is_some() {
+            queue.prepare_prints()?;
+        }
+        queue.journal.admit(uses, launch.after_fault)?;
+        if let Some(reduce) = &launch.reduction {
+            queue.reserve(geometry.grid[0] as usize, reduce)?;
+        }
+        let (sequence, addresses) = queue.next(launch.after_fault);
+        geometry.describe(words, launch, sequence, addresses);
+        parameters.clear();
+        parameters.push(words.as_mut_ptr().cast());
+        parameters.extend(arguments.addresses().map(|address| address.cast_mut().cast::<c_void>()));
+        let (label, after_fault) = (launch.label, launch.after_fault);
+        // SAFETY: the kernel was generated for arguments of these types, and for this reduction.
+        unsafe {
+            queue.submit(
+                Submission { label, kernel, grid: geometry.grid, block: geometry.block, parameters, after_fault },
+                uses,
+            )?;
+            if let Some(sites) = sites {
+                queue.print(&sites)?;
+            }
+            match &launch.reduction {
+                Some(reduce) if others.is_empty() => queue.receive(reduce),
+                Some(reduce) => queue.receive(reduce).and(queue.settle()),
+                None if others.is_empty() => Ok(()),
+                None => queue.wait(),
+            }
+        }
+    }
+
+    fn fence(&self) -> Result<()> {
+        let mut locked = self.lock()?;
+        locked.queue.wait()?;
+        locked.queue.journal.tell_anyone()
+    }
+
+    unsafe fn copy(&self, plan: &CopyPlan<'_>) -> Result<()> {
+        let Some(mut transposition) = Transposition::of(plan) else {
+            // SAFETY: the caller's duty is the same.
+            return unsafe { plan.run_as_kernel(&|launch| self.launch(launch)) };
+        };
+        // A generated kernel's key has at least two words.
+        let kernel = self.stream.gpu.kernel(&[transposition.element], |compiler| {
+            Ok((transpose::NAME.to_owned(), compiler.text(transpose::NAME, &transposition.source(), &[])?, None))
+        })?;
+        let [to, from] = plan.allocations;
+        let mut uses = vec![use_of(to, memory(to), true), use_of(from, memory(from), false)];
+        let queue = &mut self.lock()?.queue;
+        queue.journal.admit(&uses, plan.after_fault)?;
+        transposition.words[0] = queue.next(plan.after_fault).1.skip;
+        let (grid, parameters) = ([transposition.blocks, 1, 1], &mut [transposition.words.as_mut_ptr().cast()]);
+        // SAFETY: the words are the kernel's plan, which covers exactly the two views.
+        unsafe {
+            queue.submit(
+                Submission {
+                    label: "deep_copy",
+                    kernel,
+                    grid,
+                    block: transpose::BLOCK,
+                    parameters,
+                    after_fault: plan.after_fault,
+                },
+                &mut uses,
+            )
+        }
+    }
+}

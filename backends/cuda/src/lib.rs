@@ -1,0 +1,62 @@
+//! The NVIDIA GPU backend of Granum. The driver and NVRTC load at run time, so building it needs no CUDA.
+//!
+//! `source` prints a launch's tree as C++, `compiler` and `nvrtc` compile it, and `gpu` keeps the result. `instance`
+//! implements the backend on one `queue`, whose `journal` tracks faults.
+
+mod compiler;
+mod geometry;
+mod gpu;
+mod instance;
+mod journal;
+mod mailbox;
+mod memory;
+mod nvrtc;
+mod queue;
+mod settings;
+mod source;
+mod stream;
+mod transpose;
+
+use std::sync::Arc;
+
+use granum_core::backend::Backend;
+use granum_core::{Result, Space};
+
+/// The stages from a launch to machine code, which need no GPU. For tests and benchmarks; nothing here is stable.
+#[doc(hidden)]
+pub mod offline {
+    pub use crate::compiler::Compiler;
+    pub use crate::geometry::Addresses;
+    pub use crate::mailbox::{Delivery, Mailbox, Report, State};
+    pub use crate::nvrtc::{Nvrtc, Target};
+    pub use crate::source::Source;
+}
+
+/// Runs kernels on an NVIDIA GPU, in the order of their launches.
+///
+/// Each call of [`new`](Self::new) makes an instance with its own stream; clones share one. A kernel may use the views
+/// of another instance on the same GPU, and then waits for both.
+#[derive(Clone)]
+pub struct Cuda(Backend);
+
+impl Cuda {
+    /// A new instance on the GPU with this number.
+    pub fn new(ordinal: usize) -> Result<Self> {
+        Ok(Self(Backend::Device(Arc::new(instance::Instance::new(gpu::Gpu::get(ordinal)?)?))))
+    }
+
+    /// Whether the machine has an NVIDIA GPU, usable or not. [`new`](Self::new) tells what is wrong with one.
+    pub fn is_present() -> bool {
+        !matches!(gpu::census(), gpu::Census::None(_))
+    }
+}
+
+// SAFETY: the backend is a device and never changes.
+unsafe impl Space for Cuda {
+    const HOST: bool = false;
+
+    #[inline]
+    fn backend(&self) -> &Backend {
+        &self.0
+    }
+}

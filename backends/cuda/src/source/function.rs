@@ -1,0 +1,135 @@
+//! C++ for statements, functions and tables. All locals are declared first, so that `goto` can cross any of them.
+
+use std::fmt::Write;
+
+use granum_core::ir::{Expr, Function, Repr, Stmt, Type};
+
+use super::types::is_empty;
+use super::{Emitter, INFALLIBLE, list};
+
+/// The text of one function, in which every statement stays on the line of the Rust that it comes from.
+struct Body {
+    text: String,
+    file: String,
+}
+
+impl Body {
+    fn new(function: &Function<'_>) -> Self {
+        let escape = |byte: u8| {
+            if byte.is_ascii_alphanumeric() || b"/._-".contains(&byte) {
+                char::from(byte).to_string()
+            } else {
+                format!("\\{byte:03o}")
+            }
+        };
+        Self { text: String::new(), file: function.file.bytes().map(escape).collect() }
+    }
+
+    fn push(&mut self, text: impl AsRef<str>) {
+        self.text.push_str(text.as_ref());
+        self.text.push(' ');
+    }
+
+    fn line(&mut self, line: u32) {
+        write!(self.text, "\n#line {} \"{}\"\n", line.max(1), self.file).expect(INFALLIBLE);
+    }
+}
+
+impl Emitter {
+    pub(super) fn table(&mut self, out: &mut String, number: usize, ty: &Type<'_>, bytes: &[u8]) {
+        let align = ty.layout().map_or(1, |(_, align)| align);
+        let word = align.min(8);
+        let words = bytes
+            .chunks(word)
+            .map(|chunk| format!("{}u", chunk.iter().rfold(0u64, |word, &byte| word << 8 | u64::from(byte))));
+        writeln!(out, "alignas({align}) static __device__ const u{} table{number}[] = {{{}}};", 8 * word, list(words))
+            .expect(INFALLIBLE);
+    }
+
+    pub(super) fn function(&mut self, out: &mut String, number: usize, function: &Function<'_>) {
+        let parameters = (0..function.parameters).map(|k| format!(", {} v{k}", self.types.name(function.locals[k])));
+        let (parameters, mut body) = (String::from_iter(parameters), Body::new(function));
+        body.line(function.line);
+        body.push(format!("INLINE {} f{number}(Context c{parameters}) {{", self.types.name(function.result.ty)));
+        self.contents(&mut body, function);
+        writeln!(out, "{}return {}; }}", body.text, self.expression(function.result)).expect(INFALLIBLE);
+    }
+
+    /// The `__global__` function, which rebuilds the captures and hands `calls` to the skeleton.
+    pub(super) fn entry(&mut self, name: &str, setup: &Function<'_>, calls: &str) -> String {
+        let parameter = |(k, &ty): (usize, &&Type<'_>)| {
+            let restrict = if let Repr::Pointer(_) = ty.repr() { " __restrict__" } else { "" };
+            format!(",\n    {}{restrict} v{k}", self.types.name(ty))
+        };
+        let parameters = String::from_iter(setup.locals[..setup.parameters].iter().enumerate().map(parameter));
+        let mut body = Body::new(setup);
+        self.contents(&mut body, setup);
+        format!(
+            "extern \"C\" __global__ void __launch_bounds__(BLOCK) {name}(const Launch launch{parameters}) {{\n\
+             if (*launch.skip) return;\nconst Context c = launch.context;\n{}\nrun(launch, {calls});\n}}\n",
+            body.text
+        )
+    }
+
+    fn contents(&mut self, body: &mut Body, function: &Function<'_>) {
+        for (k, ty) in function.locals.iter().enumerate().skip(function.parameters).filter(|(_, ty)| !is_empty(ty)) {
+            body.push(format!("{} v{k};", self.types.name(ty)));
+        }
+        self.statements(body, &function.body);
+    }
+
+    fn words(&mut self, words: &[Expr<'_>]) -> String {
+        self.words = self.words.max(words.len());
+        format!("Words{{{{{}}}}}", list(words.iter().map(|&word| self.expression(word))))
+    }
+
+    fn statements(&mut self, body: &mut Body, statements: &[Stmt<'_>]) {
+        for statement in statements {
+            match *statement {
+                Stmt::Assign(place, _) if is_empty(place.ty) => {}
+                Stmt::Assign(place, value) => {
+                    body.push(format!("{} = {};", self.expression(place), self.expression(value)))
+                }
+                Stmt::Call(function, ref arguments, result) => {
+                    if !is_empty(result.ty) {
+                        body.push(self.expression(result) + " =");
+                    }
+                    let arguments =
+                        String::from_iter(arguments.iter().map(|&argument| format!(", {}", self.expression(argument))));
+                    body.push(format!("f{function}(c{arguments});"));
+                }
+                Stmt::If(condition, ref then, ref otherwise) => {
+                    body.push(format!("if ({}) {{", self.expression(condition)));
+                    self.statements(body, then);
+                    if !otherwise.is_empty() {
+                        body.push("} else {");
+                        self.statements(body, otherwise);
+                    }
+                    body.push("}");
+                }
+                Stmt::Loop(ref inner) => {
+                    body.push("for (;;) {");
+                    self.statements(body, inner);
+                    body.push("}");
+                }
+                Stmt::Block(label, ref inner) => {
+                    self.statements(body, inner);
+                    body.push(format!("end{label}:;"));
+                }
+                Stmt::Break(label) => body.push(format!("goto end{label};")),
+                Stmt::Fault(condition, site, ref words) => {
+                    body.push(format!(
+                        "if ({}) granum_fail(c, {site}, {});",
+                        self.expression(condition),
+                        self.words(words)
+                    ));
+                }
+                Stmt::Print(site, ref words) => {
+                    self.prints = true;
+                    body.push(format!("granum_print(c, {site}, {});", self.words(words)));
+                }
+                Stmt::Line(line) => body.line(line),
+            }
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! From a launch's typed tree to CUDA C++.
+//!
+//! The source is the prelude, the program's types and functions, one *skeleton* that maps threads to iterations, and
+//! the entry point. Nothing of the user's text reaches it except file names, which are escaped, and a label reduced to
+//! letters and digits.
+
+mod expression;
+mod function;
+mod types;
+mod weight;
+
+use std::fmt::Write;
+
+use granum_core::Result;
+use granum_core::backend::{Arguments, Launch, Lowering};
+use granum_core::ir::{Arena, Repr, Site};
+
+use crate::geometry::{Addresses, Class, Schedule};
+
+/// The source of one kernel.
+pub struct Source {
+    /// The name of the entry point.
+    pub name: String,
+    /// The places that can fault or print, by their number in the code.
+    pub sites: Vec<Site>,
+    pub(crate) schedule: Schedule,
+    pub(crate) prints: bool,
+    /// Whether the kernel needs NVRTC's option for 128-bit integers.
+    pub(crate) int128: bool,
+    pub(crate) fused: bool,
+    /// Everything before the skeleton.
+    head: String,
+    entry: String,
+}
+
+/// Writes C++ for one program.
+#[derive(Default)]
+struct Emitter {
+    types: types::Types,
+    /// The most words that a site reports.
+    words: usize,
+    prints: bool,
+}
+
+impl Source {
+    /// The source for a launch whose captures are packed in `arguments`.
+    pub fn new(launch: &Launch<'_>, arguments: &Arguments) -> Result<Self> {
+        let arena = Arena::new();
+        let mut lowering = Lowering::new(&arena);
+        let body = lowering.function(launch.body, launch.proved)?;
+        let reducer = launch.reduction.iter().flat_map(|reduce| [reduce.identity, reduce.lift, reduce.combine]);
+        let reducer = reducer.map(|function| lowering.function(function, false)).collect::<Result<Vec<_>>>()?;
+        let setup = lowering.setup(launch.captures, arguments)?;
+        let program = lowering.finish();
+        let class = Class::of(launch);
+        let schedule = class.schedule(weight::is_light(&program, body));
+
+        let mut emitter = Emitter::default();
+        let mut code = String::new();
+        program.tables.iter().enumerate().for_each(|(number, (ty, bytes))| emitter.table(&mut code, number, ty, bytes));
+        program
+            .functions
+            .iter()
+            .enumerate()
+            .for_each(|(number, function)| emitter.function(&mut code, number, function));
+
+        let index = program.functions[body].locals[1];
+        let index = match index.repr() {
+            Repr::Array(_, rank) => format!(
+                "{}{{{{{}}}}}",
+                emitter.types.name(index),
+                list((0..rank).map(|axis| format!("i.along[{axis}]")))
+            ),
+            _ => "i.along[0]".to_owned(),
+        };
+        let roots = emitter.expression(setup.result);
+        let mut calls = format!("[&](Index i) {{ return f{body}(c, {roots}.f0, {index}, {roots}.f1); }}");
+        if let [identity, lift, combine] = reducer[..] {
+            let [item, partial] =
+                [lift, combine].map(|function| emitter.types.name(program.functions[function].locals[1]));
+            write!(calls, ",\n[&] {{ return f{identity}(c, {roots}.f2); }}")
+                .and(write!(
+                    calls,
+                    ",\n[&]({item} item, u64 position) {{ return f{lift}(c, {roots}.f2, item, position); }}"
+                ))
+                .and(write!(calls, ",\n[&]({partial} a, {partial} b) {{ return f{combine}(c, {roots}.f2, a, b); }}"))
+                .expect(INFALLIBLE);
+        }
+        let letters = launch.label.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
+        let name = format!("granum_kernel_{}", String::from_iter(letters));
+        let entry = emitter.entry(&name, &setup, &calls);
+
+        let int128 = emitter.types.uses_int128();
+        let head = format!(
+            "#define GRANUM_WORDS {}\n{}{}constexpr int RANK = {};\nconstexpr u32 UNROLL = {};\nconstexpr bool WIDE = {}, ORDERED = {}, SPREAD = {};\n{}{}{code}",
+            emitter.words.max(1),
+            if int128 { "#define GRANUM_INT128\n" } else { "" },
+            include_str!("../device/prelude.cu"),
+            launch.start.len(),
+            schedule.unroll,
+            class.wide,
+            launch.reduction.is_some_and(|reduce| reduce.ordered),
+            schedule.spread,
+            include_str!("../device/launch.cu"),
+            emitter.types.definitions(),
+        );
+        Ok(Self {
+            name,
+            sites: program.sites,
+            schedule,
+            prints: emitter.prints,
+            int128,
+            fused: launch.fused,
+            head,
+            entry,
+        })
+    }
+
+    /// The entry point's first parameter, for a first launch.
+    pub fn launch_words(&self, launch: &Launch<'_>, addresses: Addresses) -> Vec<u64> {
+        let mut words = Vec::new();
+        self.schedule.geometry(launch).describe(&mut words, launch, 1, addresses);
+        words
+    }
+
+    /// The whole source. It expects `GRANUM_ABORT` to be defined as the statement that ends a thread.
+    pub fn text(&self) -> String {
+        self.with_skeleton(self.schedule.skeleton())
+    }
+
+    /// The source with other definitions of `run`, which is how tests run it without a GPU.
+    pub fn with_skeleton(&self, skeleton: &str) -> String {
+        format!("{}#line 1 \"granum-skeleton\"\n{skeleton}{}", self.head, self.entry)
+    }
+}
+
+const INFALLIBLE: &str = "a string takes any text";
+
+fn list(items: impl IntoIterator<Item = String>) -> String {
+    Vec::from_iter(items).join(", ")
+}

@@ -1,0 +1,40 @@
+// Enough of CUDA for g++ to run generated kernels on one thread.
+
+#define __device__
+#define __global__
+#define __forceinline__ inline
+#define __noinline__ __attribute__((noinline))
+#define __launch_bounds__(threads)
+#define MATH(name) __builtin_##name
+#define GRANUM_ABORT __builtin_longjmp(granum_exit, 1)
+
+static void* granum_exit[5];
+
+template <class T> static T atomicCAS(T* cell, T expected, T value) { return __sync_val_compare_and_swap(cell, expected, value); }
+template <class T> static T atomicAdd(T* cell, T value) { return __sync_fetch_and_add(cell, value); }
+static void __threadfence_system() {}
+static unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
+static float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
+static long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
+static double __longlong_as_double(long long x) { return __builtin_bit_cast(double, x); }
+static long long __mul64hi(long long a, long long b) { return (__int128)a * b >> 64; }
+static unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
+static int __popc(unsigned x) { return __builtin_popcount(x); }
+static int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
+static int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
+static int __clzll(unsigned long long x) { return x ? __builtin_clzll(x) : 64; }
+
+template <class T> static T reversed(T x) {
+    T result = 0;
+    for (unsigned bit = 0; bit < 8 * sizeof(T); bit++) result = result << 1 | (x >> bit & 1);
+    return result;
+}
+static unsigned __brev(unsigned x) { return reversed(x); }
+static unsigned long long __brevll(unsigned long long x) { return reversed(x); }
+
+// PTX's min and max, as its manual defines them.
+#define EXTREMES(F)                                                                                                  \
+    static F lesser(F a, F b) { return a != a ? b : b != b ? a : a == b ? (__builtin_signbit(a) ? a : b) : a < b ? a : b; } \
+    static F greater(F a, F b) { return a != a ? b : b != b ? a : a == b ? (__builtin_signbit(a) ? b : a) : a > b ? a : b; }
+EXTREMES(float)
+EXTREMES(double)

@@ -1,0 +1,173 @@
+//! Shares a launch between the calling thread and *helpers*: rayon jobs that stay awake between launches.
+//!
+//! Waking a sleeping worker takes tens of microseconds, so a helper spins for a moment after its work, in case another
+//! launch follows. Each launching thread has its own team, which ties the team to that thread's pool.
+//!
+//! Each member has a seat with a range of chunks, so that it meets the same data in successive launches. Anyone may
+//! claim a chunk from any seat. The caller claims whatever is left, and waits only for chunks that are being run. So a
+//! launch never waits for a helper to start, and cannot deadlock however busy the pool is.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+use std::time::{Duration, Instant};
+
+/// How long a helper waits for another launch before it gives its thread back to the pool.
+const PATIENCE: Duration = Duration::from_micros(200);
+/// How long a helper may keep its thread in a stream of launches, while other rayon jobs may be waiting for it.
+const TENURE: Duration = Duration::from_millis(50);
+
+/// Keeps a value on cache lines of its own.
+#[derive(Default)]
+#[repr(align(128))]
+struct Padded<T>(T);
+
+#[derive(Default)]
+struct Seat {
+    /// The unclaimed chunks: the next in the low half, the end in the high half.
+    chunks: AtomicU64,
+    /// The launch that these chunks belong to. It is valid for as long as a claimed chunk is unreported.
+    job: AtomicPtr<()>,
+}
+
+struct Team {
+    seats: Box<[Padded<Seat>]>,
+    /// Whether a helper has been spawned for each seat and has not left.
+    manned: Box<[AtomicBool]>,
+    /// The chunks of the current launch that are not reported as finished.
+    unfinished: Padded<AtomicUsize>,
+}
+
+struct Job<'a> {
+    run: &'a (dyn Fn(Range<usize>) + Sync),
+    items: Range<usize>,
+    members: usize,
+    chunks: usize,
+}
+
+/// Rounds the boundary between two runs of about `len` items, so that long ones share no cache line.
+pub(crate) fn aligned(boundary: usize, len: usize) -> usize {
+    if len >= 512 { boundary & !63 } else { boundary }
+}
+
+impl Job<'_> {
+    fn items(&self, chunk: usize) -> Range<usize> {
+        let len = self.items.len();
+        let boundary =
+            |chunk| if chunk == self.chunks { len } else { aligned(chunk * len / self.chunks, len / self.chunks) };
+        self.items.start + boundary(chunk)..self.items.start + boundary(chunk + 1)
+    }
+}
+
+impl Seat {
+    fn claim(&self) -> Option<usize> {
+        let next = |chunks: u64| ((chunks as u32) < (chunks >> 32) as u32).then_some(chunks + 1);
+        self.chunks.fetch_update(AcqRel, Relaxed, next).ok().map(|chunks| chunks as u32 as usize)
+    }
+}
+
+/// Spins briefly, and then lets the system run another thread, in case there are more threads than cores.
+fn pause(round: u32) {
+    if round % 256 == 255 { std::thread::yield_now() } else { std::hint::spin_loop() }
+}
+
+impl Team {
+    fn new(threads: usize) -> Arc<Self> {
+        let (seats, manned) =
+            (0..threads).map(|_| <(Padded<Seat>, AtomicBool)>::default()).unzip::<_, _, Vec<_>, Vec<_>>();
+        Arc::new(Self { seats: seats.into(), manned: manned.into(), unfinished: Padded::default() })
+    }
+
+    /// Runs what is left at a seat, and returns how many chunks that was.
+    fn drain(&self, seat: usize, job: &Job<'_>) -> usize {
+        std::iter::from_fn(|| self.seats[seat].0.claim()).map(|chunk| (job.run)(job.items(chunk))).count()
+    }
+
+    fn steal(&self, thief: usize, job: &Job<'_>) -> usize {
+        (1..job.members).map(|k| self.drain((thief + k) % job.members, job)).sum()
+    }
+
+    /// Spawns a helper for the empty seats among `seats`. The first spawns the others, so the caller pays for one.
+    fn man(self: &Arc<Self>, seats: Range<usize>) {
+        let empty: Vec<_> =
+            seats.filter(|&seat| !self.manned[seat].load(Relaxed) && !self.manned[seat].swap(true, Acquire)).collect();
+        if !empty.is_empty() {
+            Arc::clone(self).spawn(empty);
+        }
+    }
+
+    fn spawn(self: Arc<Self>, mut seats: Vec<usize>) {
+        rayon::spawn(move || {
+            while seats.len() > 1 {
+                Arc::clone(&self).spawn(seats.split_off(seats.len() / 2));
+            }
+            self.help(seats[0]);
+            self.manned[seats[0]].store(false, Release);
+        });
+    }
+
+    fn help(&self, seat: usize) {
+        let (own, arrival) = (&self.seats[seat].0, Instant::now());
+        let (mut last_work, mut round) = (arrival, 0u32);
+        loop {
+            if let Some(chunk) = own.claim() {
+                // SAFETY: the caller of the launch waits until this chunk is reported below.
+                let job = unsafe { &*own.job.load(Relaxed).cast::<Job<'_>>() };
+                (job.run)(job.items(chunk));
+                // With one chunk a seat, looking at the other seats would cost more than it could save.
+                let stolen = if job.chunks > job.members { self.drain(seat, job) + self.steal(seat, job) } else { 0 };
+                self.unfinished.0.fetch_sub(1 + stolen, Release);
+                (last_work, round) = (Instant::now(), 0);
+            }
+            round = round.wrapping_add(1);
+            if round % 64 == 0 && last_work.elapsed() > PATIENCE || last_work - arrival > TENURE {
+                return;
+            }
+            pause(round);
+        }
+    }
+}
+
+/// Runs `items` in `chunks` chunks on `members` of the pool's `threads`, the caller among them. Returns the first chunk
+/// that the caller ran and its time, unless the helpers took all.
+pub(crate) fn run(
+    threads: usize,
+    members: usize,
+    chunks: usize,
+    items: Range<usize>,
+    run: &(dyn Fn(Range<usize>) + Sync),
+) -> Option<(Range<usize>, Duration)> {
+    thread_local! {
+        /// Taken while it works, so that a launch from inside a launch gets a team of its own.
+        static TEAM: Cell<Option<Arc<Team>>> = const { Cell::new(None) };
+    }
+    let team = TEAM.try_with(Cell::take).ok().flatten().unwrap_or_else(|| Team::new(threads));
+    let job = Job { run, items, members, chunks };
+    team.unfinished.0.store(chunks, Relaxed);
+    let share = |seat: usize| (seat * chunks / members) as u64;
+    for (seat, Padded(Seat { chunks, job: pointer })) in team.seats[..members].iter().enumerate().rev() {
+        pointer.store(std::ptr::from_ref(&job).cast_mut().cast(), Relaxed);
+        chunks.store(share(seat) | share(seat + 1) << 32, Release);
+    }
+    team.man(1..members);
+
+    let sample = team.seats[0].0.claim().map(|chunk| {
+        let start = Instant::now();
+        run(job.items(chunk));
+        (job.items(chunk), start.elapsed())
+    });
+    let mut finished = usize::from(sample.is_some()) + team.drain(0, &job);
+    if team.unfinished.0.load(Acquire) != finished {
+        finished += team.steal(0, &job);
+    }
+    let mut round = 0u32;
+    while team.unfinished.0.load(Acquire) != finished {
+        round = round.wrapping_add(1);
+        pause(round);
+    }
+    // A thread that is ending has no later launch to keep the team for.
+    let _ = TEAM.try_with(|slot| slot.set(Some(team)));
+    sample
+}

@@ -1,0 +1,126 @@
+//! Calls and closures.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, PathArguments, Result, parse_quote_spanned};
+
+use super::{Code, Translator, unsupported};
+use crate::names::{allow_all, bare, hidden, is_capitalized, sibling};
+
+const PRIMITIVES: [&str; 15] =
+    ["i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize", "f32", "f64", "bool"];
+
+/// The functions of `std` that the library supplies, by module and name.
+const STANDARD: [(&str, &str); 5] =
+    [("array", "from_fn"), ("mem", "swap"), ("mem", "replace"), ("cmp", "min"), ("cmp", "max")];
+
+/// The most arguments for which a function without `#[device]` gets an error in those words.
+const MAX_EXPLAINED_ARGUMENTS: usize = 8;
+
+impl Translator<'_> {
+    pub(super) fn call(&mut self, call: &ExprCall) -> Result<Code> {
+        let span = call.func.span();
+        let path = match bare(&call.func) {
+            Expr::Path(path) if path.path.get_ident().is_none_or(|name| self.resolve(name).flatten().is_none()) => path,
+            _ => {
+                let (Code { rust: closure, tree }, (rust, trees)) =
+                    (self.place(&call.func, false)?, self.list(&call.args)?);
+                return Ok(Code {
+                    rust: quote_spanned!(span=> #closure(#(#rust),*)),
+                    tree: quote!(E::CallClosure(&#tree, &[#(#trees),*])),
+                });
+            }
+        };
+        let name = &path.path.segments.last().expect("a path has a segment").ident;
+        if is_capitalized(name) && !call.args.is_empty() {
+            // Braces accept only a struct or variant, so a function with such a name is an error and not misread.
+            let (members, values) = ((0..call.args.len()).map(syn::Index::from), call.args.iter());
+            return self.structure(&parse_quote_spanned!(span=> #path { #(#members: #values),* }));
+        }
+        let (callee, (rust, trees)) = (callee(path, call.args.len()), self.list(&call.args)?);
+        Ok(self.called(quote_spanned!(span=> #callee(#(#rust),*)), &trees, span))
+    }
+
+    pub(super) fn method_call(&mut self, call: &ExprMethodCall) -> Result<Code> {
+        let ExprMethodCall { receiver, dot_token, method, turbofish, args, .. } = call;
+        let span = method.span();
+        if let (true, Some(message @ Expr::Lit(_))) = (method == "expect", args.first()) {
+            let (value, text) = (hidden("value"), syn::parse2::<syn::LitStr>(message.to_token_stream())?.value());
+            let text = text.replace('{', "{{").replace('}', "}}");
+            return self.expression(&parse_quote_spanned! {span=>
+                match (#receiver).into_option() { ::core::option::Option::Some(#value) => #value, _ => panic!(#text) }
+            });
+        }
+        let measures = ["len", "is_empty", "extent", "extents"].iter().any(|name| method == name);
+        let Code { rust: receiver, tree } = match self.free_path(receiver) {
+            Some(path) if measures => self.measured(&path),
+            _ => self.expression(receiver)?,
+        };
+        let (method, (rust, mut trees)) = (sibling(method), self.list(args)?);
+        trees.insert(0, tree);
+        Ok(self.called(quote_spanned!(span=> #receiver #dot_token #method #turbofish(#(#rust),*)), &trees, span))
+    }
+
+    pub(super) fn closure(&mut self, closure: &ExprClosure) -> Result<Code> {
+        if closure.asyncness.is_some() {
+            return unsupported(closure.asyncness, "`async` is not supported in a kernel");
+        }
+        self.closures.push((self.variables, Vec::new()));
+        let outer_labels = std::mem::take(&mut self.labels);
+        let (parameters, body) = self.scoped(|this| {
+            let parameters =
+                closure.inputs.iter().map(|input| this.binding(input, false)).collect::<Result<Vec<_>>>()?;
+            Ok((parameters, this.expression(&closure.body)?))
+        })?;
+        self.labels = outer_labels;
+        let (_, captures) = self.closures.pop().expect("pushed above");
+        let (patterns, peeks, trees) = (
+            parameters.iter().map(|p| &p.0.rust),
+            parameters.iter().map(|p| &p.1),
+            parameters.iter().map(|p| &p.0.tree),
+        );
+        let ExprClosure { capture, inputs_begin, inputs_end, output, .. } = closure;
+        let (Code { rust, tree }, entry, by_move) = (body, self.entry(), capture.is_some());
+        Ok(Code {
+            rust: quote!(#capture #inputs_begin #(#patterns),* #inputs_end #output { #entry #(#peeks)* #rust }),
+            tree: quote!(E::Closure(&s::Closure { parameters: &[#(#trees),*], captures: &[#(#captures),*], by_move: #by_move, body: #tree })),
+        })
+    }
+}
+
+/// The sibling of the function at `path`.
+fn callee(path: &ExprPath, arguments: usize) -> TokenStream {
+    let (span, mut path) = (path.span(), path.clone());
+    let owner = path.path.segments.iter().nth_back(1).map(|segment| segment.ident.clone());
+    let last = path.path.segments.last_mut().expect("a path has a segment");
+    if path.qself.is_some()
+        || owner.as_ref().is_some_and(|owner| is_capitalized(owner) || PRIMITIVES.iter().any(|name| owner == name))
+    {
+        last.ident = sibling(&last.ident);
+        // `Default::default()` and `From::from(x)` name a trait of `std`, whose twin has the sibling.
+        return match owner.filter(|owner| owner == "Default" || owner == "From") {
+            Some(owner) if path.qself.is_none() => {
+                let owner = format_ident!("Device{owner}", span = span);
+                quote_spanned!(span=> ::granum::ops::#owner::#last)
+            }
+            _ => path.into_token_stream(),
+        };
+    }
+    // `#[device]` puts a type of the same name beside a free function. If there is none, the inner `use` imports only
+    // the function, and the outer one supplies a type that explains the error.
+    let (name, generics) = (last.ident.clone(), std::mem::replace(&mut last.arguments, PathArguments::None));
+    let (alias, allow) = (format_ident!("__GranumCallee", span = span), allow_all());
+    let fallback = if STANDARD
+        .iter()
+        .any(|(module, function)| owner.as_ref().is_some_and(|owner| owner == module) && name == function)
+    {
+        quote!(#allow use ::granum::__private::std_functions::#name as #alias;)
+    } else if arguments <= MAX_EXPLAINED_ARGUMENTS {
+        let takes = format_ident!("Takes{arguments}");
+        quote!(#allow use ::granum::__private::unmarked::#takes as #alias;)
+    } else {
+        TokenStream::new()
+    };
+    quote_spanned!(span=> ({ #fallback { #allow use #path as #alias; #alias::marked_as_device #generics } }))
+}

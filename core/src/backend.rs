@@ -1,0 +1,213 @@
+//! The interface that backends implement.
+//!
+//! A backend is either an [`Executor`], which lends threads to the library's host loops, or a [`Device`], which has
+//! its own memory and compiles the typed tree of [`crate::ir`].
+
+use std::alloc::Layout as MemoryLayout;
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+pub use crate::lang::describe::Description;
+pub use crate::lower::{Arguments, Capture, Lowering, ViewUse};
+pub use crate::reduce::{LANES, LEAF};
+pub use crate::view::{Allocation, CopyAxis, CopyPlan};
+use crate::{Error, Layout, Result};
+
+/// The most words that a fault or a printed message carries.
+pub const MAX_REPORT_WORDS: usize = 32;
+
+/// What a [`Space`](crate::Space) runs on.
+#[derive(Clone)]
+pub enum Backend {
+    /// Threads that share the host's memory.
+    Host(Arc<dyn Executor>),
+    /// A device with its own memory.
+    Device(Arc<dyn Device>),
+}
+
+impl Backend {
+    /// The backend's name, as `GRANUM_BACKEND` spells it.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Host(executor) => executor.name(),
+            Self::Device(device) => device.name(),
+        }
+    }
+}
+
+/// The measured time of one iteration of a kernel, which an executor may keep between launches.
+#[derive(Default)]
+pub struct Cost(AtomicU32);
+
+impl Cost {
+    /// A cost that is not known yet.
+    pub const fn new() -> Self {
+        Self(AtomicU32::new(0))
+    }
+
+    /// Nanoseconds per iteration, if known.
+    #[inline]
+    pub fn get(&self) -> Option<f32> {
+        Some(f32::from_bits(self.0.load(Relaxed))).filter(|&nanoseconds| nanoseconds > 0.0)
+    }
+
+    /// Records nanoseconds per iteration.
+    #[inline]
+    pub fn set(&self, nanoseconds: f32) {
+        self.0.store(nanoseconds.max(f32::MIN_POSITIVE).to_bits(), Relaxed);
+    }
+}
+
+/// Work for an [`Executor`]: independent items numbered from 0.
+pub struct Tasks<'a> {
+    /// The number of items, at least one.
+    pub count: usize,
+    /// The number of kernel iterations in all items together.
+    pub iterations: usize,
+    /// The kernel's cost.
+    pub cost: &'a Cost,
+    /// Runs a range of items. It never unwinds.
+    pub run: &'a (dyn Fn(Range<usize>) + Sync),
+}
+
+/// Threads for the host loops. The provided methods make a single-threaded executor.
+///
+/// # Safety
+/// `execute` runs every item exactly once, and returns only when all have finished.
+pub unsafe trait Executor: Send + Sync {
+    /// The backend's name.
+    fn name(&self) -> &str;
+
+    /// How many threads a launch from the calling thread can use.
+    fn threads(&self) -> usize {
+        1
+    }
+
+    /// Runs all items.
+    fn execute(&self, tasks: &Tasks<'_>) {
+        (tasks.run)(0..tasks.count);
+    }
+}
+
+/// A block of device memory, which is freed when it is dropped, after the work that is queued on it.
+pub trait Memory: Any + Send + Sync {
+    /// The device address of its first byte.
+    fn address(&self) -> *mut u8;
+}
+
+/// What queued work does while the fault of an earlier launch is unreported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AfterFault {
+    /// It is skipped; a call that waits reports the fault.
+    Skip,
+    /// It runs and leaves the fault unreported, because it initialises memory or cannot return an error.
+    Run,
+}
+
+/// One launch on a device.
+pub struct Launch<'a> {
+    /// The label for errors and profiles.
+    pub label: &'a str,
+    /// The first index.
+    pub start: &'a [usize],
+    /// The end of each axis. The box is not empty.
+    pub end: &'a [usize],
+    /// The kernel: a function of its captures by reference, an index, and its outputs by reference.
+    pub body: Description,
+    /// The kernel's captures, its outputs, and for a reduction the reducer.
+    pub captures: &'a [Capture<'a>],
+    /// Whether every access at an index plus a constant is known to be in range.
+    pub proved: bool,
+    /// Whether multiplications and additions may be contracted.
+    pub fused: bool,
+    /// What to do after an earlier fault.
+    pub after_fault: AfterFault,
+    /// How to combine the kernel's results, if they are wanted.
+    pub reduction: Option<Reduce>,
+}
+
+/// The reducer of a [`Launch`]. Each function takes the reducer by reference first.
+///
+/// The order of combination is fixed. Iterations are numbered in row-major order and grouped into leaves of [`LEAF`].
+/// In a leaf, lane `l` of [`LANES`] starts from the identity and takes in iterations `l`, `l + LANES` and so on. Then
+/// for `w` = 16, 8, 4, 2, 1, lane `l < w` takes in lane `l + w`. Leaves are combined as a binary tree of neighbours,
+/// in which a node without a right neighbour moves up unchanged.
+#[derive(Clone, Copy)]
+pub struct Reduce {
+    /// Gives the partial result of no iterations.
+    pub identity: Description,
+    /// Makes a partial result from a kernel's result and its iteration number.
+    pub lift: Description,
+    /// Combines two partial results.
+    pub combine: Description,
+    /// Whether the result depends on the order of combination.
+    pub ordered: bool,
+    /// Where on the host the final partial result goes, before `launch` returns.
+    pub result: *mut u8,
+    /// The size and alignment of a partial result, which is plain data of at most 1 KiB.
+    pub layout: MemoryLayout,
+}
+
+/// A device with its own memory, which runs its work in the order of the calls.
+///
+/// # Safety
+/// Launches do what their tree says, and memory is valid, aligned and exclusive until it is dropped.
+pub unsafe trait Device: Any + Send + Sync {
+    /// The backend's name.
+    fn name(&self) -> &str;
+
+    /// The layout that suits kernels with one row per iteration.
+    fn preferred_layout(&self) -> Layout;
+
+    /// Allocates memory, which may be empty, for the view with this label.
+    fn allocate(self: Arc<Self>, label: &str, layout: MemoryLayout, zeroed: bool) -> Result<Box<dyn Memory>>;
+
+    /// Copies bytes from the host, and returns when `from` is free to change.
+    ///
+    /// # Safety
+    /// `to` has `len` bytes within `allocation`, which is this device's, and `from` has `len` readable bytes.
+    unsafe fn upload(
+        &self,
+        allocation: &Allocation,
+        to: *mut u8,
+        from: *const u8,
+        len: usize,
+        after_fault: AfterFault,
+    ) -> Result<()>;
+
+    /// Waits for earlier work, reports its fault if any, and copies bytes to the host.
+    ///
+    /// # Safety
+    /// `from` has `len` bytes within `allocation`, which is this device's, and `to` has `len` writable bytes.
+    unsafe fn download(&self, allocation: &Allocation, from: *const u8, to: *mut u8, len: usize) -> Result<()>;
+
+    /// Queues a launch; a reduction also waits for its result. A view in memory that this device cannot reach is
+    /// refused with [`foreign_view`].
+    ///
+    /// # Safety
+    /// The launch is one that the library built.
+    unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()>;
+
+    /// Waits for all queued work, and reports a fault that concerns the calling thread.
+    fn fence(&self) -> Result<()>;
+
+    /// Queues a copy between two of this device's views.
+    ///
+    /// # Safety
+    /// The plan is one that the library built.
+    unsafe fn copy(&self, plan: &CopyPlan<'_>) -> Result<()> {
+        // SAFETY: the caller's duty is the same.
+        unsafe { plan.run_as_kernel(&|launch| self.launch(launch)) }
+    }
+}
+
+/// The error for a kernel that uses a view whose memory its space cannot reach.
+#[cold]
+pub fn foreign_view(kernel: &str, space: &str, view: &Allocation) -> Error {
+    let (label, home) = (view.label(), view.backend().name());
+    crate::error::invalid!(
+        "cannot launch {kernel:?} on {space}: view {label:?} lives on {home}; `deep_copy` it to this space"
+    )
+}

@@ -1,0 +1,236 @@
+//! The loop over a kernel's indices.
+//!
+//! A kernel has two forms. The *fast* one assumes that every view has stride 1 along its last axis and that accesses
+//! at an index plus a constant are in range; it is compiled for each instruction set. The *general* one assumes
+//! nothing, and takes the launches and the fringes of launches that the fast one cannot.
+
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use super::fault::Outcome;
+use super::vectorized;
+use crate::backend::{Allocation, Backend, Cost, Executor, Tasks, foreign_view};
+use crate::domain::Bounds;
+use crate::kernel::{Proof, Run};
+use crate::launch::{MAX_CAPTURED, safe_box};
+use crate::types::{Cursor, ViewVisitor};
+use crate::{Coordinates, DeviceType, Result};
+
+/// Runs a kernel over consecutive positions from the given index, one for each place for a result.
+type Loop<I, T> = unsafe fn(*const (), &Bounds<I>, I, &mut [MaybeUninit<T>]);
+
+/// A launch that is ready to run, with the kernel's type erased.
+pub(super) struct Job<'a, I, T> {
+    body: *const (),
+    pub(super) bounds: &'a Bounds<I>,
+    pub(super) cost: &'a Cost,
+    /// Where the fast form applies.
+    safe: (I, I),
+    fast: Loop<I, T>,
+    general: Loop<I, T>,
+    borrow: PhantomData<&'a ()>,
+}
+
+// SAFETY: `Run` allows calls from many threads.
+unsafe impl<I, T> Sync for Job<'_, I, T> {}
+
+struct Inspection<'a> {
+    label: &'a str,
+    executor: &'a dyn Executor,
+    unit_strides: bool,
+    result: Result<()>,
+}
+
+impl ViewVisitor for Inspection<'_> {
+    #[inline(always)]
+    fn visit(&mut self, allocation: &Allocation, unit_stride: bool) {
+        self.unit_strides &= unit_stride;
+        if let Backend::Device(_) = allocation.backend() {
+            self.result = Err(foreign_view(self.label, self.executor.name(), allocation));
+        }
+    }
+}
+
+impl<'a, I: Coordinates, T> Job<'a, I, T> {
+    #[inline]
+    pub(super) fn new<B: Run<I, Result = T>>(
+        executor: &dyn Executor,
+        label: &str,
+        bounds: &'a Bounds<I>,
+        body: &'a B,
+    ) -> Result<Self> {
+        let mut inspection = Inspection { label, executor, unit_strides: true, result: Ok(()) };
+        body.captures().visit_views(&mut inspection);
+        body.outputs().visit_views(&mut inspection);
+        inspection.result?;
+        let safe = safe_box(label, bounds, body)?;
+        Ok(Self {
+            body: std::ptr::from_ref(body).cast(),
+            bounds,
+            cost: &body.site().cost,
+            safe: if inspection.unit_strides { safe } else { (bounds.start, bounds.start) },
+            fast: fast::<I, T, B>,
+            general: general::<I, T, B>,
+            borrow: PhantomData,
+        })
+    }
+
+    /// Runs the positions from `first`, one for each element of `results`.
+    ///
+    /// # Safety
+    /// These positions are in the launch, and no other call has them.
+    #[inline]
+    pub(super) unsafe fn map(&self, first: usize, results: &mut [MaybeUninit<T>]) {
+        // SAFETY: the fast form runs only in the safe box, and `new` checked the rest of what `Run::run` asks.
+        unsafe {
+            if self.safe == (self.bounds.start, self.bounds.end) {
+                (self.fast)(self.body, self.bounds, self.bounds.index(first), results);
+            } else {
+                self.map_with_fringes(first, results);
+            }
+        }
+    }
+
+    unsafe fn map_with_fringes(&self, mut position: usize, mut results: &mut [MaybeUninit<T>]) {
+        /// Shorter runs do not repay the calls that set them apart.
+        const SHORTEST_FAST_RUN: usize = 32;
+        let (last, start, end) = (I::RANK - 1, self.safe.0.as_slice(), self.safe.1.as_slice());
+        while !results.is_empty() {
+            let index = self.bounds.index(position);
+            let (at, row_end) = (index.as_slice()[last], self.bounds.end.as_slice()[last]);
+            let safe_row = (0..last).all(|axis| (start[axis]..end[axis]).contains(&index.as_slice()[axis]));
+            let (form, len) = if end[last].saturating_sub(start[last]) < SHORTEST_FAST_RUN {
+                (self.general, results.len())
+            } else if !safe_row || at >= end[last] {
+                (self.general, row_end - at)
+            } else if at < start[last] {
+                (self.general, start[last] - at)
+            } else {
+                (self.fast, end[last] - at)
+            };
+            let (run, rest) = results.split_at_mut(len.min(results.len()));
+            // SAFETY: as in `map`.
+            unsafe { form(self.body, self.bounds, index, run) };
+            (position, results) = (position + run.len(), rest);
+        }
+    }
+}
+
+vectorized! {
+    unsafe fn fast<I: Coordinates, T, B: Run<I, Result = T>>(body: *const (), bounds: &Bounds<I>, index: I, results: &mut [MaybeUninit<T>]) {
+        // SAFETY: the caller's duties are the same.
+        unsafe { rows::<I, B, true>(&*body.cast(), bounds, index, results) }
+    }
+}
+
+unsafe fn general<I: Coordinates, T, B: Run<I, Result = T>>(
+    body: *const (),
+    bounds: &Bounds<I>,
+    index: I,
+    results: &mut [MaybeUninit<T>],
+) {
+    // SAFETY: the caller's duties are the same.
+    unsafe { rows::<I, B, false>(&*body.cast(), bounds, index, results) }
+}
+
+/// Room for what a kernel captures.
+#[repr(align(64))]
+struct Buffer(#[expect(dead_code, reason = "reached through a cursor")] [u8; MAX_CAPTURED]);
+
+#[inline(always)]
+unsafe fn rows<I: Coordinates, B: Run<I>, const FAST: bool>(
+    body: &B,
+    bounds: &Bounds<I>,
+    mut index: I,
+    results: &mut [MaybeUninit<B::Result>],
+) {
+    let (mut near, mut far) = (MaybeUninit::<Buffer>::uninit(), MaybeUninit::<Buffer>::uninit());
+    let near = &mut Cursor { base: near.as_mut_ptr().cast(), used: 0 };
+    let far = &mut Cursor { base: far.as_mut_ptr().cast(), used: 0 };
+    let (mut captures, mut outputs) = (MaybeUninit::<B::Captures>::uninit(), MaybeUninit::<B::Outputs>::uninit());
+    // SAFETY: the copies are never dropped, `Job::new` checked the views, and `safe_box` bounds the size.
+    let (captures, outputs) = unsafe {
+        captures.as_mut_ptr().copy_from_nonoverlapping(body.captures(), 1);
+        outputs.as_mut_ptr().copy_from_nonoverlapping(body.outputs(), 1);
+        B::Captures::localize(captures.as_mut_ptr(), near, far, FAST);
+        B::Outputs::localize(outputs.as_mut_ptr(), near, far, FAST);
+        (captures.assume_init_ref(), outputs.assume_init_mut())
+    };
+    let (last, start, end) = (I::RANK - 1, bounds.start, bounds.end);
+    let (mut out, mut left) = (results.as_mut_ptr().cast::<B::Result>(), results.len());
+    loop {
+        let first = index.as_slice()[last];
+        let len = if I::RANK == 1 { left } else { left.min(end.as_slice()[last] - first) };
+        let mut k = 0;
+        while k < len {
+            // SAFETY: the index stays in the launch and `out` within `results`; the rest is the caller's duty.
+            unsafe {
+                *std::ptr::from_mut(&mut index).cast::<usize>().add(last) = first.unchecked_add(k);
+                out.add(k).write(body.run(captures, index, outputs, Proof(FAST)));
+            }
+            k += 1;
+        }
+        (out, left) = (out.wrapping_add(len), left - len);
+        if left == 0 {
+            return;
+        }
+        index.as_mut_slice()[last] = start.as_slice()[last];
+        for axis in (0..last).rev() {
+            let next = index.as_slice()[axis] + 1;
+            let wraps = next == end.as_slice()[axis];
+            index.as_mut_slice()[axis] = if wraps { start.as_slice()[axis] } else { next };
+            if !wraps {
+                break;
+            }
+        }
+    }
+}
+
+/// Runs a kernel over its whole launch.
+#[inline]
+pub(crate) fn for_each<I: Coordinates, B: Run<I, Result = ()>>(
+    executor: &dyn Executor,
+    label: &str,
+    bounds: &Bounds<I>,
+    body: &B,
+) -> Result<()> {
+    if bounds.len == 0 {
+        return Ok(());
+    }
+    // SAFETY: `()` takes no room.
+    unsafe { map_all(executor, label, &Job::new(executor, label, bounds, body)?, std::ptr::dangling_mut()) }
+}
+
+/// Runs every position of a job.
+///
+/// # Safety
+/// `results` has room for the result of each.
+pub(super) unsafe fn map_all<I: Coordinates, T>(
+    executor: &dyn Executor,
+    label: &str,
+    job: &Job<'_, I, T>,
+    results: *mut MaybeUninit<T>,
+) -> Result<()> {
+    let (outcome, results) = (Outcome::new(label), Disjoint(results));
+    // SAFETY: the executor hands out each position once.
+    let run = |span: Range<usize>| outcome.guard(|| unsafe { job.map(span.start, results.slice(span)) });
+    executor.execute(&Tasks { count: job.bounds.len, iterations: job.bounds.len, cost: job.cost, run: &run });
+    outcome.finish()
+}
+
+/// An array that threads write in disjoint parts.
+pub(super) struct Disjoint<T>(pub(super) *mut T);
+
+// SAFETY: no two threads reach the same element.
+unsafe impl<T> Sync for Disjoint<T> {}
+
+impl<T> Disjoint<T> {
+    /// # Safety
+    /// The part is within the array, and nobody else has it.
+    #[inline(always)]
+    pub(super) unsafe fn slice<'a>(&self, part: Range<usize>) -> &'a mut [T] {
+        // SAFETY: the caller vouches for the part.
+        unsafe { std::slice::from_raw_parts_mut(self.0.add(part.start), part.len()) }
+    }
+}

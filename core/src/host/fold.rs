@@ -1,0 +1,126 @@
+//! Reductions on the host, in the one order of [`Reduce`](crate::backend::Reduce).
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use super::driver::{Disjoint, Job, map_all};
+use super::fault::Outcome;
+use super::vectorized;
+use crate::backend::{Executor, Tasks};
+use crate::domain::Bounds;
+use crate::kernel::Run;
+use crate::reduce::{LEAF, Tree};
+use crate::{Coordinates, Element, Reduction, Result};
+
+/// Holds a few leaves of results between the kernel's loop and the fold. It is small, so that it stays in the first
+/// cache and so that memory is not idle for long during the fold.
+#[repr(align(64))]
+struct Batch(#[expect(dead_code, reason = "reached through a pointer")] [u8; 4096]);
+
+#[inline]
+pub(crate) fn reduce<I: Coordinates, T: Element, R: Reduction<T>, B: Run<I, Result = T>>(
+    executor: &dyn Executor,
+    label: &str,
+    bounds: &Bounds<I>,
+    reducer: &R,
+    body: &B,
+) -> Result<R::Partial> {
+    if bounds.len == 0 {
+        return Ok(reducer.identity());
+    }
+    reduce_job(executor, label, reducer, &Job::new(executor, label, bounds, body)?)
+}
+
+fn reduce_job<I: Coordinates, T: Element, R: Reduction<T>>(
+    executor: &dyn Executor,
+    label: &str,
+    reducer: &R,
+    job: &Job<'_, I, T>,
+) -> Result<R::Partial> {
+    /// Iterations that take this many nanoseconds repay storing their results.
+    const HEAVY: f32 = 30.0;
+    let (len, threads) = (job.bounds.len, executor.threads());
+    let leaves = len.div_ceil(LEAF);
+    let (outcome, mut tree) = (Outcome::new(label), Tree::new());
+    let mut total = None;
+    if threads == 1 {
+        // SAFETY: this is the only call.
+        outcome.guard(|| total = Some(unsafe { fold_span(reducer, job, 0..len) }));
+    } else if leaves < 4 * threads && job.cost.get().is_none_or(|cost| cost > HEAVY) {
+        // Too few leaves to keep the threads busy: share out single iterations, and fold their results afterwards.
+        let mut results = Box::new_uninit_slice(len);
+        // SAFETY: there is room for every result, and success means that each was stored.
+        let results = unsafe { map_all(executor, label, job, results.as_mut_ptr()).map(|()| results.assume_init())? };
+        outcome.guard(|| {
+            fold_leaves(reducer, &results, 0, &mut tree);
+            total = Some(tree.total(reducer));
+        });
+    } else {
+        // Each task is a whole subtree: a power of two of leaves.
+        let span = LEAF * leaves.div_ceil(threads * (leaves / (16 * threads)).clamp(8, 32)).next_power_of_two();
+        let count = len.div_ceil(span);
+        let mut partials = Box::<[R::Partial]>::new_uninit_slice(count);
+        let shared = Disjoint(partials.as_mut_ptr());
+        let run = |tasks: Range<usize>| {
+            outcome.guard(|| {
+                // SAFETY: the executor hands out each task once.
+                for (task, partial) in tasks.clone().zip(unsafe { shared.slice(tasks) }) {
+                    // SAFETY: as above.
+                    partial.write(unsafe { fold_span(reducer, job, task * span..len.min((task + 1) * span)) });
+                }
+            });
+        };
+        executor.execute(&Tasks { count, iterations: len, cost: job.cost, run: &run });
+        outcome.guard(|| {
+            // SAFETY: `guard` runs this only if no task failed.
+            partials.iter().for_each(|partial| tree.push(reducer, unsafe { partial.assume_init() }));
+            total = Some(tree.total(reducer));
+        });
+    }
+    outcome.finish().map(|()| total.expect("a launch that did not fail has a total"))
+}
+
+/// Runs and folds the positions of a subtree.
+///
+/// # Safety
+/// No other call has these positions.
+unsafe fn fold_span<I: Coordinates, T: Element, R: Reduction<T>>(
+    reducer: &R,
+    job: &Job<'_, I, T>,
+    span: Range<usize>,
+) -> R::Partial {
+    let mut batch = MaybeUninit::<Batch>::uninit();
+    let mut large;
+    let buffer = match size_of::<Batch>() / (LEAF * size_of::<T>().max(1)) {
+        // SAFETY: the batch has the room and the alignment.
+        leaves @ 1.. if align_of::<T>() <= align_of::<Batch>() => unsafe {
+            std::slice::from_raw_parts_mut(batch.as_mut_ptr().cast(), leaves * LEAF)
+        },
+        _ => {
+            large = Box::new_uninit_slice(LEAF);
+            &mut *large
+        }
+    };
+    let mut tree = Tree::new();
+    let mut first = span.start;
+    while first < span.end {
+        let len = buffer.len().min(span.end - first);
+        // SAFETY: the caller has these positions, and `map` stores a result for each.
+        let results = unsafe {
+            job.map(first, &mut buffer[..len]);
+            buffer[..len].assume_init_ref()
+        };
+        fold_leaves(reducer, results, first, &mut tree);
+        first += len;
+    }
+    tree.total(reducer)
+}
+
+vectorized! {
+    fn fold_leaves<T: Element, R: Reduction<T>>(reducer: &R, results: &[T], first: usize, tree: &mut Tree<R::Partial>) {
+        for (k, leaf) in results.chunks(LEAF).enumerate() {
+            let partial = reducer.leaf(leaf, #[inline(always)] |result| *result, first + k * LEAF, tree.earliest());
+            tree.push(reducer, partial);
+        }
+    }
+}

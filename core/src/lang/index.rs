@@ -1,0 +1,117 @@
+//! Indexing in kernels.
+//!
+//! The macros turn `a[i]` into `a[at(i, ..)]`, so rustc still finds the receiver and chooses between `Index` and
+//! `IndexMut`, while the library makes the check and the impl that is chosen names its description.
+#![expect(missing_docs, reason = "hidden, and called only by the macros")]
+
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut};
+use std::panic::Location;
+
+use super::describe::{Call, Definition, Describe, Describer, Slot, description_of};
+use crate::host::raise_at;
+use crate::{Cause, Element, Space, View, ViewIndex};
+
+/// An index `I` in a place that is written or not (`M`), described by `D`.
+pub struct At<I, M, D> {
+    pub index: I,
+    proved: Proved,
+    location: &'static Location<'static>,
+    marker: PhantomData<(M, D)>,
+}
+
+/// A bit for each axis of an access that is known to be in range.
+#[derive(Clone, Copy)]
+pub struct Proved(pub(crate) u16);
+
+impl Proved {
+    pub const NOTHING: Self = Self(0);
+}
+
+pub struct Read;
+pub struct Write;
+
+#[inline(always)]
+#[track_caller]
+pub fn at<I, M, D>(index: I, _: M, proved: Proved, _: Slot<D>) -> At<I, M, D> {
+    At { index, proved, location: Location::caller(), marker: PhantomData }
+}
+
+/// Describes the indexing of an array, slice or view.
+pub enum Builtin {}
+
+impl Describe for Builtin {
+    fn describe(describer: &mut Describer<'_>) {
+        describer.define(Definition::Indexing);
+    }
+}
+
+#[inline(always)]
+fn check<M>(at: &At<usize, M, Builtin>, len: usize) -> usize {
+    if at.index >= len {
+        raise_at(Cause::OutsideArray { index: at.index, len }, at.location)
+    }
+    at.index
+}
+
+impl<T, M> Index<At<usize, M, Builtin>> for [T] {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, at: At<usize, M, Builtin>) -> &T {
+        &self[check(&at, self.len())]
+    }
+}
+
+impl<T, M> IndexMut<At<usize, M, Builtin>> for [T] {
+    #[inline(always)]
+    fn index_mut(&mut self, at: At<usize, M, Builtin>) -> &mut T {
+        &mut self[check(&at, self.len())]
+    }
+}
+
+impl<T: Element, const R: usize, S: Space, I: ViewIndex<R>, M> Index<At<I, M, Builtin>> for View<T, R, S> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, at: At<I, M, Builtin>) -> &T {
+        // SAFETY: only a `Proof` marks axes as proved, and the element is borrowed through `self`.
+        unsafe { &*self.element(at.index.axes(), at.proved.0, at.location) }
+    }
+}
+
+impl<T: Element, const R: usize, S: Space, I: ViewIndex<R>, M> IndexMut<At<I, M, Builtin>> for View<T, R, S> {
+    #[inline(always)]
+    fn index_mut(&mut self, at: At<I, M, Builtin>) -> &mut T {
+        // SAFETY: as above, exclusively.
+        unsafe { &mut *self.element(at.index.axes(), at.proved.0, at.location) }
+    }
+}
+
+/// The sibling of a `#[device] impl Index`.
+pub trait DeviceIndex<I> {
+    type Output: ?Sized;
+    #[track_caller]
+    fn index_marked_as_device(&self, index: I) -> Call<&Self::Output, impl Describe>;
+}
+
+/// The sibling of a `#[device] impl IndexMut`.
+pub trait DeviceIndexMut<I>: DeviceIndex<I> {
+    #[track_caller]
+    fn index_mut_marked_as_device(&mut self, index: I) -> Call<&mut Self::Output, impl Describe>;
+}
+
+/// Describes indexing `C` by `I` through a device impl.
+pub struct ByImpl<C: ?Sized, I, M>(PhantomData<(I, M, C)>);
+
+impl<C: DeviceIndex<I> + ?Sized, I> Describe for ByImpl<C, I, Read> {
+    fn describe(describer: &mut Describer<'_>) {
+        description_of(|| C::index_marked_as_device(Slot::NEW.value(), Slot::NEW.value()))(describer);
+    }
+}
+
+impl<C: DeviceIndexMut<I> + ?Sized, I> Describe for ByImpl<C, I, Write> {
+    fn describe(describer: &mut Describer<'_>) {
+        description_of(|| C::index_mut_marked_as_device(Slot::NEW.value(), Slot::NEW.value()))(describer);
+    }
+}

@@ -1,0 +1,63 @@
+//! The core of Granum: views, kernels, reducers and the interface that backends implement.
+//!
+//! Applications use the `granum` crate, which re-exports this one together with the backends. A library that depends
+//! on this crate alone writes `extern crate granum_core as granum;`, because the macros name `::granum`.
+
+extern crate self as granum;
+
+pub mod backend;
+mod domain;
+mod error;
+mod host;
+pub mod ir;
+mod kernel;
+mod lang;
+mod launch;
+mod lower;
+mod partition;
+mod reduce;
+mod space;
+mod types;
+mod view;
+
+#[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
+compile_error!("Granum needs a 64-bit little-endian host, since host and device share the layout of data");
+
+pub use domain::{Coordinates, Domain};
+pub use error::{Cause, Error, ErrorKind, Fault, Result};
+pub use granum_macros::{DeviceType, Element, device, kernel};
+pub use kernel::{Body, Function, Functor, Kernel};
+pub use lang::ops;
+pub use num_complex::Complex;
+pub use partition::{Chunks, Elements, Lanes, Outputs, Partition};
+pub use reduce::{
+    All, Any, BitAnd, BitOr, BitXor, Max, MaxLoc, Min, MinLoc, Product, Reducer, Reduction, Sum, Summand, lane_reduce,
+};
+pub use space::{Host, HostSpace, Space, Unchecked};
+pub use types::{Bits, DeviceType, Element, Int, Number, Real, Scalar};
+pub use view::{
+    Axis, Layout, MAX_RANK, OwnedView, ReadGuard, Selection, Stepped, SubView, SubViewMut, View, ViewIndex, WriteGuard,
+    deep_copy, step,
+};
+
+/// The names that most programs need, apart from views, whose default space the `granum` crate sets.
+pub mod prelude {
+    pub use crate::{
+        All, Any, BitAnd, BitOr, BitXor, Body, DeviceType, Element, Function, Functor, Host, HostSpace, Int, Kernel,
+        Layout, Max, MaxLoc, Min, MinLoc, Number, Product, Real, Reducer, Space, Sum, Summand, deep_copy, device,
+        kernel, lane_reduce, step,
+    };
+}
+
+/// What the macros expand to. Nothing here is stable.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::kernel::{Captured, Proof, Reach, Signature, Site, capture, kernel, own};
+    pub use crate::lang::describe::*;
+    pub use crate::lang::index::{At, Builtin, ByImpl, DeviceIndex, DeviceIndexMut, Proved, Read, Write, at};
+    pub use crate::lang::library::{Inclusive, IntoSequence, Sequence, chunk_index, methods, std_functions};
+    pub use crate::lang::syntax;
+    pub use crate::partition::WrittenByKernel;
+    pub use crate::types::{Cursor, Field, Referent, Type, Value, Variant, ViewVisitor};
+    pub use granum_macros::library;
+}

@@ -1,0 +1,221 @@
+//! Reducers, and the one order in which they combine.
+
+mod builtin;
+mod nested;
+
+use std::mem::MaybeUninit;
+
+pub use builtin::{All, Any, BitAnd, BitOr, BitXor, Max, MaxLoc, Min, MinLoc, Product, Sum, Summand};
+pub use nested::lane_reduce;
+
+use crate::domain::Bounds;
+use crate::lang::describe::{Description, Slot, description_of};
+use crate::{Coordinates, Element, device};
+
+/// The number of strided lanes in a leaf: SIMD lanes on a CPU, a warp on a GPU.
+pub const LANES: usize = 32;
+/// The number of iterations in a leaf.
+pub const LEAF: usize = 8 * LANES;
+
+/// Your own way to combine the values that a kernel returns. Put `#[device]` on the impl.
+///
+/// `combine` should be associative and commutative, with `identity` as its neutral element. It need not be exactly so,
+/// as float addition is not: every backend combines in the same order.
+#[device]
+pub trait Reducer: Element {
+    /// What the kernel returns, and the reduction too.
+    type Value: Element;
+
+    /// The result of no iterations.
+    fn identity(&self) -> Self::Value;
+
+    /// Combines two values.
+    fn combine(&self, left: Self::Value, right: Self::Value) -> Self::Value;
+}
+
+/// What can reduce values of type `T`: a built-in reducer, a [`Reducer`], or a tuple of these for a tuple of values.
+#[device]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot reduce values of type `{T}`",
+    note = "the kernel's last expression is its value; a tuple of reducers needs a tuple of as many values"
+)]
+pub trait Reduction<T: Element>: Element {
+    /// The result of a launch with index type `I`.
+    type Output<I>;
+    #[doc(hidden)]
+    type Partial: Element;
+    /// Whether the result depends on the order of combination.
+    #[doc(hidden)]
+    const ORDERED: bool;
+
+    #[doc(hidden)]
+    fn identity(&self) -> Self::Partial;
+    #[doc(hidden)]
+    fn lift(&self, item: T, position: usize) -> Self::Partial;
+    #[doc(hidden)]
+    fn combine(&self, left: Self::Partial, right: Self::Partial) -> Self::Partial;
+
+    #[doc(hidden)]
+    #[host]
+    fn finish<I: Coordinates>(&self, total: Self::Partial, bounds: &Bounds<I>) -> Self::Output<I>;
+
+    /// Folds the items of one leaf, whose first position is `first`. `earlier` is a partial result that the total
+    /// already includes.
+    #[doc(hidden)]
+    #[host]
+    #[inline(always)]
+    fn leaf<U>(
+        &self,
+        items: &[U],
+        item: impl Fn(&U) -> T,
+        first: usize,
+        _earlier: Option<Self::Partial>,
+    ) -> Self::Partial {
+        let mut lanes = [self.identity(); LANES];
+        let (rows, rest) = items.as_chunks::<LANES>();
+        for (k, row) in rows.iter().enumerate() {
+            for l in 0..LANES {
+                lanes[l] = self.combine(lanes[l], self.lift(item(&row[l]), first + k * LANES + l));
+            }
+        }
+        if !rest.is_empty() {
+            // A copy of its own takes the variable index, so that whole leaves keep their lanes in registers.
+            let mut ragged = lanes;
+            for (l, value) in rest.iter().enumerate() {
+                ragged[l] = self.combine(ragged[l], self.lift(item(value), first + rows.len() * LANES + l));
+            }
+            lanes = ragged;
+        }
+        let lanes: [_; 16] = halve(self, &lanes);
+        let lanes: [_; 8] = halve(self, &lanes);
+        let lanes: [_; 4] = halve(self, &lanes);
+        let lanes: [_; 2] = halve(self, &lanes);
+        self.combine(lanes[0], lanes[1])
+    }
+}
+
+#[inline(always)]
+fn halve<T: Element, R: Reduction<T>, const HALF: usize>(reducer: &R, lanes: &[R::Partial]) -> [R::Partial; HALF] {
+    let mut half = [lanes[0]; HALF];
+    for l in 0..HALF {
+        half[l] = reducer.combine(lanes[l], lanes[l + HALF]);
+    }
+    half
+}
+
+/// The descriptions of a reducer's `identity`, `lift` and `combine`.
+pub(crate) fn descriptions<T: Element, R: Reduction<T>>() -> (Description, Description, Description) {
+    fn any<T>() -> T {
+        Slot::NEW.value()
+    }
+    (
+        description_of(|| R::identity_marked_as_device(any())),
+        description_of(|| R::lift_marked_as_device(any(), any(), any())),
+        description_of(|| R::combine_marked_as_device(any(), any(), any())),
+    )
+}
+
+/// Combines a sequence of equal subtrees as a binary tree of neighbours, like a binary counter.
+pub(crate) struct Tree<P> {
+    /// The finished subtrees, largest first. No launch has more than 2^30 leaves.
+    stack: [MaybeUninit<P>; 32],
+    depth: usize,
+    count: usize,
+}
+
+impl<P: Copy> Tree<P> {
+    #[inline(always)]
+    pub(crate) fn new() -> Self {
+        Self { stack: [MaybeUninit::uninit(); 32], depth: 0, count: 0 }
+    }
+
+    #[inline(always)]
+    fn finished(&self) -> &[P] {
+        // SAFETY: `push` has written the first `depth` entries.
+        unsafe { self.stack[..self.depth].assume_init_ref() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn earliest(&self) -> Option<P> {
+        self.finished().first().copied()
+    }
+
+    #[inline(always)]
+    pub(crate) fn push<T: Element>(&mut self, reducer: &impl Reduction<T, Partial = P>, mut partial: P) {
+        for _ in 0..self.count.trailing_ones() {
+            partial = reducer.combine(self.finished()[self.depth - 1], partial);
+            self.depth -= 1;
+        }
+        self.stack[self.depth].write(partial);
+        self.depth += 1;
+        self.count += 1;
+    }
+
+    #[inline(always)]
+    pub(crate) fn total<T: Element>(&self, reducer: &impl Reduction<T, Partial = P>) -> P {
+        let total = self.finished().iter().rev().copied().reduce(|later, earlier| reducer.combine(earlier, later));
+        total.unwrap_or_else(|| reducer.identity())
+    }
+}
+
+#[device]
+impl<R: Reducer> Reduction<R::Value> for R {
+    type Output<I> = R::Value;
+    type Partial = R::Value;
+    const ORDERED: bool = true;
+
+    fn identity(&self) -> R::Value {
+        Reducer::identity(self)
+    }
+
+    fn lift(&self, item: R::Value, _: usize) -> R::Value {
+        item
+    }
+
+    fn combine(&self, left: R::Value, right: R::Value) -> R::Value {
+        Reducer::combine(self, left, right)
+    }
+
+    #[host]
+    fn finish<I: Coordinates>(&self, total: R::Value, _: &Bounds<I>) -> R::Value {
+        total
+    }
+}
+
+macro_rules! tuples {
+    ($(($($index:tt $reducer:ident $item:ident)*))*) => {$(
+        #[device]
+        impl<$($item: Element, $reducer: Reduction<$item>),*> Reduction<($($item,)*)> for ($($reducer,)*) {
+            type Output<I> = ($($reducer::Output<I>,)*);
+            type Partial = ($($reducer::Partial,)*);
+            const ORDERED: bool = false $(|| $reducer::ORDERED)*;
+
+            fn identity(&self) -> Self::Partial {
+                ($(Reduction::identity(&self.$index),)*)
+            }
+
+            fn lift(&self, item: ($($item,)*), position: usize) -> Self::Partial {
+                ($(Reduction::lift(&self.$index, item.$index, position),)*)
+            }
+
+            fn combine(&self, left: Self::Partial, right: Self::Partial) -> Self::Partial {
+                ($(Reduction::combine(&self.$index, left.$index, right.$index),)*)
+            }
+
+            #[host]
+            fn finish<I: Coordinates>(&self, total: Self::Partial, bounds: &Bounds<I>) -> Self::Output<I> {
+                ($(self.$index.finish(total.$index, bounds),)*)
+            }
+
+            #[host]
+            #[inline(always)]
+            fn leaf<U>(&self, items: &[U], item: impl Fn(&U) -> ($($item,)*), first: usize, earlier: Option<Self::Partial>) -> Self::Partial {
+                ($(self.$index.leaf(items, #[inline(always)] |all| item(all).$index, first, earlier.map(|all| all.$index)),)*)
+            }
+        }
+    )*};
+}
+tuples! {
+    (0 A TA 1 B TB) (0 A TA 1 B TB 2 C TC) (0 A TA 1 B TB 2 C TC 3 D TD) (0 A TA 1 B TB 2 C TC 3 D TD 4 E TE)
+    (0 A TA 1 B TB 2 C TC 3 D TD 4 E TE 5 F TF)
+}

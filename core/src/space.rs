@@ -1,0 +1,149 @@
+//! Spaces: where views live and kernels run.
+
+use std::sync::{Arc, LazyLock};
+
+use crate::backend::{AfterFault, Backend, Executor};
+use crate::domain::Bounds;
+use crate::{Body, Domain, Element, Kernel, Outputs, Reduction, Result, host, launch};
+
+/// A place where views live and kernels run. Cloning a space gives another handle to the same one.
+///
+/// # Safety
+/// `backend` always gives the same backend, which is a host one unless `DEVICE`, and a device unless `HOST`.
+pub unsafe trait Space: Clone + Send + Sync + 'static {
+    /// Whether the backend can be a host one. If not, no host code is generated for its kernels.
+    const HOST: bool = true;
+    /// Whether the backend can be a device. If not, its kernels are not described.
+    const DEVICE: bool = true;
+    #[doc(hidden)]
+    const CHECKED: bool = true;
+
+    /// What this space runs on.
+    fn backend(&self) -> &Backend;
+
+    /// The name of the backend, as `GRANUM_BACKEND` spells it.
+    fn name(&self) -> &str {
+        self.backend().name()
+    }
+
+    /// Runs `kernel` once for each index of `range`, in no particular order.
+    ///
+    /// A device only queues the launch, and reports a fault at the next call that waits.
+    #[inline]
+    fn parallel_for<D: Domain, B: Body<D::Index, Output = ()>>(
+        &self,
+        label: &str,
+        range: D,
+        kernel: Kernel<D::Index, B>,
+    ) -> Result<()> {
+        launch::for_each::<Self, _, _>(self.backend(), label, range.corners(), &kernel, AfterFault::Skip)
+    }
+
+    /// Runs `kernel` once for each index of `range` and combines what it returns. The order of combination depends
+    /// only on the number of iterations, so the result has the same bits on every backend.
+    #[inline]
+    fn parallel_reduce<D: Domain, T: Element, R: Reduction<T>, B: Body<D::Index, Output = T>>(
+        &self,
+        label: &str,
+        range: D,
+        reducer: R,
+        kernel: Kernel<D::Index, B>,
+    ) -> Result<R::Output<D::Index>> {
+        launch::reduce::<Self, _, _, _, _>(self.backend(), label, range.corners(), &reducer, &kernel)
+    }
+
+    /// Waits until all work on this space has finished, and reports any fault in it.
+    fn fence(&self) -> Result<()> {
+        match self.backend() {
+            Backend::Host(_) => Ok(()),
+            Backend::Device(device) => device.fence(),
+        }
+    }
+}
+
+/// A space that is known to be the host. Its views can be indexed anywhere, and it also runs plain closures, which may
+/// use any Rust. A panic in such a closure continues in the caller.
+///
+/// # Safety
+/// The backend is a [`Backend::Host`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` may be a device, which cannot do this",
+    note = "only `Serial`, `Rayon` and `Host` run plain closures; to index any other view, take `view.read()?` or `view.write()?`"
+)]
+pub unsafe trait HostSpace: Space {
+    /// Like [`Space::parallel_for`], for a closure that receives an index and its pieces of `outputs`.
+    fn host_for<D: Domain, P: Outputs<D::Index>>(
+        &self,
+        label: &str,
+        range: D,
+        outputs: P,
+        body: impl Fn(D::Index, P::Pieces<'_>) + Sync,
+    ) -> Result<()> {
+        let bounds = Bounds::new(label, range.corners())?;
+        host::for_each(executor(self), label, &bounds, &host::Closure::new(outputs, body))
+    }
+
+    /// Like [`Space::parallel_reduce`], for a closure that receives an index and its pieces of `outputs`.
+    fn host_reduce<D: Domain, P: Outputs<D::Index>, T: Element, R: Reduction<T>>(
+        &self,
+        label: &str,
+        range: D,
+        reducer: R,
+        outputs: P,
+        body: impl Fn(D::Index, P::Pieces<'_>) -> T + Sync,
+    ) -> Result<R::Output<D::Index>> {
+        let bounds = Bounds::new(label, range.corners())?;
+        let partial = host::reduce(executor(self), label, &bounds, &reducer, &host::Closure::new(outputs, body))?;
+        Ok(reducer.finish(partial, &bounds))
+    }
+}
+
+fn executor<S: HostSpace>(space: &S) -> &dyn Executor {
+    match space.backend() {
+        Backend::Host(executor) => &**executor,
+        Backend::Device(_) => unreachable!("a `HostSpace` has a host backend"),
+    }
+}
+
+/// Ordinary memory that belongs to no backend: the space of borrowed slices and of what `read` and `write` expose.
+/// Work on it runs on the calling thread.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Host;
+
+// SAFETY: the provided methods run each item once.
+unsafe impl Executor for Host {
+    fn name(&self) -> &str {
+        "host"
+    }
+}
+
+// SAFETY: the backend is one static host backend.
+unsafe impl Space for Host {
+    const DEVICE: bool = false;
+
+    fn backend(&self) -> &Backend {
+        static BACKEND: LazyLock<Backend> = LazyLock::new(|| Backend::Host(Arc::new(Host)));
+        &BACKEND
+    }
+}
+
+// SAFETY: as above.
+unsafe impl HostSpace for Host {}
+
+/// Marks a view of space `S` whose indexing is not checked: see [`View::unchecked`](crate::View::unchecked).
+#[derive(Clone)]
+pub struct Unchecked<S>(S);
+
+// SAFETY: forwards to `S`.
+unsafe impl<S: Space> Space for Unchecked<S> {
+    const HOST: bool = S::HOST;
+    const DEVICE: bool = S::DEVICE;
+    const CHECKED: bool = cfg!(any(debug_assertions, feature = "bounds-check"));
+
+    fn backend(&self) -> &Backend {
+        self.0.backend()
+    }
+}
+
+// SAFETY: forwards to `S`.
+unsafe impl<S: HostSpace> HostSpace for Unchecked<S> {}

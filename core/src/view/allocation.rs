@@ -1,0 +1,102 @@
+//! The memory behind views.
+
+use std::alloc::{self, Layout};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
+
+use crate::backend::{Backend, Memory};
+use crate::{Error, ErrorKind, Host, Result, Space};
+
+/// A labelled block of memory in a space.
+pub struct Allocation {
+    label: String,
+    memory: Option<Box<dyn Memory>>,
+    backend: Backend,
+}
+
+impl Allocation {
+    pub(super) fn new(backend: &Backend, label: &str, layout: Layout, zeroed: bool) -> Result<Arc<Self>> {
+        let memory = match backend {
+            Backend::Host(_) => HostMemory::allocate(layout, zeroed).ok_or_else(|| {
+                let message =
+                    format!("cannot allocate {} bytes for view {label:?}: the host is out of memory", layout.size());
+                Error::new(ErrorKind::OutOfMemory, message)
+            })?,
+            Backend::Device(device) => Arc::clone(device).allocate(label, layout, zeroed)?,
+        };
+        Ok(Arc::new(Self { label: label.to_owned(), memory: Some(memory), backend: backend.clone() }))
+    }
+
+    /// Stands for the memory of every borrowed slice.
+    pub(super) fn borrowed() -> &'static Self {
+        static BORROWED: LazyLock<Allocation> =
+            LazyLock::new(|| Allocation { label: "slice".to_owned(), memory: None, backend: Host.backend().clone() });
+        &BORROWED
+    }
+
+    /// The label of the view that owns it.
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    /// The backend that it belongs to.
+    #[inline(always)]
+    pub fn backend(&self) -> &Backend {
+        &self.backend
+    }
+
+    /// What the backend allocated, unless the memory is borrowed.
+    pub fn memory(&self) -> Option<&dyn Memory> {
+        self.memory.as_deref()
+    }
+
+    /// The number by which a fault names this allocation. It is unique among those alive.
+    pub fn id(&self) -> usize {
+        std::ptr::from_ref(self).expose_provenance()
+    }
+
+    pub(super) fn address(&self) -> *mut u8 {
+        self.memory().map_or(std::ptr::null_mut(), Memory::address)
+    }
+}
+
+struct HostMemory {
+    block: *mut u8,
+    layout: Layout,
+    start: usize,
+}
+
+// SAFETY: the block is owned, and views govern access to it.
+unsafe impl Send for HostMemory {}
+// SAFETY: as above.
+unsafe impl Sync for HostMemory {}
+
+impl HostMemory {
+    /// Aligns by hand, because only a block with small alignment gets its zeros from the system. Then each page is
+    /// first touched, and so placed, by the thread that works on it.
+    fn allocate(wanted: Layout, zeroed: bool) -> Option<Box<dyn Memory>> {
+        const PAGE: usize = 4096;
+        /// Large blocks start at different places in their page, so that equal indices do not share a cache set.
+        static COLOUR: AtomicUsize = AtomicUsize::new(0);
+        let align = wanted.align().max(64);
+        let skew = if wanted.size() >= 4 * PAGE { COLOUR.fetch_add(5 * 64, Relaxed) % PAGE } else { 0 };
+        let layout = Layout::from_size_align(wanted.size().checked_add(align + skew)?, 1).ok()?;
+        // SAFETY: the size is not zero.
+        let block = unsafe { if zeroed { alloc::alloc_zeroed(layout) } else { alloc::alloc(layout) } };
+        let start = (block.addr() + skew).next_multiple_of(align) - block.addr();
+        (!block.is_null()).then(|| Box::new(Self { block, layout, start }) as Box<dyn Memory>)
+    }
+}
+
+impl Memory for HostMemory {
+    fn address(&self) -> *mut u8 {
+        self.block.wrapping_add(self.start)
+    }
+}
+
+impl Drop for HostMemory {
+    fn drop(&mut self) {
+        // SAFETY: the block came from this layout.
+        unsafe { alloc::dealloc(self.block, self.layout) }
+    }
+}

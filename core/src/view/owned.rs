@@ -1,0 +1,160 @@
+//! Views that own their memory, and the constructors of views.
+
+use std::alloc::Layout as MemoryLayout;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::{Allocation, Header, Layout, MAX_RANK, SubView, SubViewMut, View, copy, layout};
+use crate::backend::{AfterFault, Backend};
+use crate::error::invalid;
+use crate::{Element, Host, Result, Space};
+
+/// A view that owns its memory. The constructors of [`View`] make one.
+#[repr(C)]
+pub struct OwnedView<T, const R: usize, S> {
+    pub(crate) header: Header<T, R>,
+    allocation: Arc<Allocation>,
+    /// The axes from slowest to fastest, which the strides do not tell where an extent is 0 or 1.
+    order: [u8; R],
+    space: PhantomData<S>,
+}
+
+impl<T: Element, const R: usize, S: Space> OwnedView<T, R, S> {
+    /// Unless `zeroed`, the caller must write every element before any is read.
+    fn allocate(
+        backend: &Backend,
+        label: &str,
+        extents: [usize; R],
+        strides: [isize; R],
+        order: [usize; R],
+        zeroed: bool,
+    ) -> Result<Self> {
+        const { assert!(R <= MAX_RANK, "a view has at most 8 axes") };
+        let allocation = Allocation::new(
+            backend,
+            label,
+            layout::footprint(label, &extents, &strides, MemoryLayout::new::<T>())?,
+            zeroed,
+        )?;
+        let header =
+            Header { data: allocation.address().cast(), extents, strides, allocation: allocation.id(), open: false };
+        Ok(Self { header, allocation, order: order.map(|axis| axis as u8), space: PhantomData })
+    }
+
+    pub(super) fn dense(
+        backend: &Backend,
+        label: &str,
+        extents: [usize; R],
+        order: [usize; R],
+        zeroed: bool,
+    ) -> Result<Self> {
+        let mut strides = [0; R];
+        layout::set_dense_strides(&mut strides, &extents, &order);
+        Self::allocate(backend, label, extents, strides, order, zeroed)
+    }
+
+    /// A new view with the elements of `source`.
+    pub(super) fn copy_of<Q: Space>(
+        backend: &Backend,
+        label: &str,
+        source: &View<T, R, Q>,
+        order: [usize; R],
+    ) -> Result<Self> {
+        let mut view = Self::dense(backend, label, source.extents(), order, false)?;
+        copy::copy(&mut view, source, AfterFault::Run)?;
+        Ok(view)
+    }
+
+    /// Changes the extents. Elements whose index is still in range keep their value, and new ones are zero. The order
+    /// of the axes in memory stays; on an error, so does everything.
+    pub fn resize(&mut self, extents: [usize; R]) -> Result<()> {
+        let mut resized =
+            Self::dense(self.allocation.backend(), self.label(), extents, self.order.map(usize::from), true)?;
+        let common = std::array::from_fn(|axis| 0..extents[axis].min(self.extent(axis)));
+        copy::copy::<T, R, S, S>(&mut *resized.subview_mut(common.clone())?, &*self.subview(common)?, AfterFault::Run)?;
+        *self = resized;
+        Ok(())
+    }
+}
+
+/// The constructors take the space as a parameter of their own, so `S` here only has to be some type.
+impl<T: Element, const R: usize, S> View<T, R, S> {
+    /// A row-major view of zeros.
+    pub fn zeros<Q: Space>(space: &Q, label: &str, extents: [usize; R]) -> Result<OwnedView<T, R, Q>> {
+        Self::with_layout(space, label, extents, Layout::RowMajor)
+    }
+
+    /// A view of zeros in the given layout.
+    pub fn with_layout<Q: Space>(
+        space: &Q,
+        label: &str,
+        extents: [usize; R],
+        layout: Layout,
+    ) -> Result<OwnedView<T, R, Q>> {
+        OwnedView::dense(space.backend(), label, extents, layout.order(space.backend()), true)
+    }
+
+    /// A view of zeros with the given strides, in elements. Each stride must step over all axes with smaller ones.
+    pub fn with_strides<Q: Space>(
+        space: &Q,
+        label: &str,
+        extents: [usize; R],
+        strides: [usize; R],
+    ) -> Result<OwnedView<T, R, Q>> {
+        let strides = strides.map(|stride| stride.try_into().unwrap_or(isize::MAX));
+        OwnedView::allocate(space.backend(), label, extents, strides, layout::order_of(&strides), true)
+    }
+
+    /// A row-major view with a copy of `elements`, which are in row-major order.
+    pub fn from_shape<Q: Space>(
+        space: &Q,
+        label: &str,
+        extents: [usize; R],
+        elements: &[T],
+    ) -> Result<OwnedView<T, R, Q>> {
+        let source = SubView::from_slice(elements, extents)
+            .map_err(|error| invalid!("cannot create view {label:?}: {error}"))?;
+        OwnedView::copy_of(space.backend(), label, &source, Layout::RowMajor.order(space.backend()))
+    }
+}
+
+impl<T: Element, S> View<T, 1, S> {
+    /// A view with a copy of `elements`.
+    pub fn from_slice<Q: Space>(space: &Q, label: &str, elements: &[T]) -> Result<OwnedView<T, 1, Q>> {
+        Self::from_shape(space, label, [elements.len()], elements)
+    }
+}
+
+impl<T: Element, const R: usize, S: Space> View<T, R, S> {
+    /// A copy in the same space, with the same label and order of axes, and without gaps.
+    pub fn try_clone(&self) -> Result<OwnedView<T, R, S>> {
+        OwnedView::copy_of(self.allocation().backend(), self.label(), self, layout::order_of(&self.strides()))
+    }
+}
+
+/// The header of a row-major view of `len` borrowed elements.
+pub(super) fn borrowed<T, const R: usize>(data: *mut T, len: usize, extents: [usize; R]) -> Result<Header<T, R>> {
+    const { assert!(R <= MAX_RANK, "a view has at most 8 axes") };
+    if extents.iter().fold(1, |len: usize, &extent| len.saturating_mul(extent)) != len {
+        return Err(invalid!("a slice of {len} elements does not match the extents {extents:?}"));
+    }
+    let mut strides = [0; R];
+    layout::set_dense_strides(&mut strides, &extents, &Layout::RowMajor.order::<R>(Host.backend()));
+    Ok(Header { data, extents, strides, allocation: Allocation::borrowed().id(), open: true })
+}
+
+impl<'a, T: Element, const R: usize> SubView<'a, T, R, Host> {
+    /// Looks at a slice as a row-major view, without a copy.
+    pub fn from_slice(elements: &'a [T], extents: [usize; R]) -> Result<Self> {
+        // SAFETY: the header covers exactly the borrowed elements.
+        borrowed(elements.as_ptr().cast_mut(), elements.len(), extents).map(|header| unsafe { Self::new(header) })
+    }
+}
+
+impl<'a, T: Element, const R: usize> SubViewMut<'a, T, R, Host> {
+    /// Looks at a mutable slice as a row-major view, without a copy.
+    pub fn from_slice(elements: &'a mut [T], extents: [usize; R]) -> Result<Self> {
+        // SAFETY: the header covers exactly the borrowed elements.
+        borrowed(elements.as_mut_ptr(), elements.len(), extents).map(|header| unsafe { Self::new(header) })
+    }
+}
