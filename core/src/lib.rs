@@ -36,16 +36,16 @@ pub use reduce::{
 pub use space::{Host, HostSpace, Space, Unchecked};
 pub use types::{Bits, DeviceType, Element, Int, Number, Real, Scalar};
 pub use view::{
-    Axis, Layout, MAX_RANK, OwnedView, ReadGuard, Selection, Stepped, SubView, SubViewMut, View, ViewIndex, WriteGuard,
-    deep_copy, step,
+    Axis, Constructors, Layout, MAX_RANK, OwnedView, ReadGuard, Selection, Stepped, SubView, SubViewMut, View,
+    ViewIndex, WriteGuard, deep_copy, step,
 };
 
 /// The names that most programs need, apart from views, whose default space the `granum` crate sets.
 pub mod prelude {
     pub use crate::{
-        All, Any, BitAnd, BitOr, BitXor, Body, DeviceType, Element, Function, Functor, Host, HostSpace, Int, Kernel,
-        Layout, Max, MaxLoc, Min, MinLoc, Number, Product, Real, Reducer, Space, Sum, Summand, deep_copy, device,
-        kernel, lane_reduce, step,
+        All, Any, BitAnd, BitOr, BitXor, Body, Constructors, DeviceType, Element, Function, Functor, Host, HostSpace,
+        Int, Kernel, Layout, Max, MaxLoc, Min, MinLoc, Number, Product, Real, Reducer, Space, Sum, Summand, deep_copy,
+        device, kernel, lane_reduce, step,
     };
 }
 

@@ -86,15 +86,12 @@ fn nbody(space: &AnySpace, n: usize, rounding: Rounding) -> Result<Micros> {
     let micros = time(space, || {
         let gravity = kernel!(|i| {
             let (xi, yi, zi) = (x[i], y[i], z[i]);
-            let (mut ax, mut ay, mut az) = (0.0, 0.0, 0.0);
-            for j in 0..n {
+            let [ax, ay, az] = lane_reduce(0..n, Sum, |j| {
                 let (dx, dy, dz) = (x[j] - xi, y[j] - yi, z[j] - zi);
                 let square: f32 = SOFTENING + dx * dx + dy * dy + dz * dz;
                 let pull = mass[j] / (square * square.sqrt());
-                ax += pull * dx;
-                ay += pull * dy;
-                az += pull * dz;
-            }
+                [pull * dx, pull * dy, pull * dz]
+            });
             acceleration[[i, 0]] = ax;
             acceleration[[i, 1]] = ay;
             acceleration[[i, 2]] = az;

@@ -26,7 +26,7 @@ pub use guard::{ReadGuard, WriteGuard};
 pub(crate) use handles::{Header, header};
 pub use handles::{SubView, SubViewMut};
 pub use layout::Layout;
-pub use owned::OwnedView;
+pub use owned::{Constructors, OwnedView};
 pub use select::{Axis, Selection, Stepped, step};
 
 use crate::backend::AfterFault;

@@ -77,50 +77,54 @@ impl<T: Element, const R: usize, S: Space> OwnedView<T, R, S> {
     }
 }
 
-/// The constructors take the space as a parameter of their own, so `S` here only has to be some type.
-impl<T: Element, const R: usize, S> View<T, R, S> {
-    /// A row-major view of zeros.
-    pub fn zeros<Q: Space>(space: &Q, label: &str, extents: [usize; R]) -> Result<OwnedView<T, R, Q>> {
+/// A new view lives in the space that its constructor is given, whatever `S` the constructor is called on.
+///
+/// `View::from_slice(&space, ..)` leaves `S` open, and needs a single inherent impl to close it. `View::<f64, 1>::zeros`
+/// sets `S` to its default, and needs an impl for any `S`. So each constructor is in both places.
+macro_rules! constructors {
+    ($($(#[$doc:meta])* fn $name:ident($($parameter:ident: $ty:ty),*) -> $rank:tt $([$($bound:tt)*])? $body:block)*) => {
+        /// The constructors of [`View`], for every way of spelling its type. The prelude has this trait.
+        pub trait Constructors<T: Element, const R: usize> {$(
+            $(#[$doc])*
+            fn $name<Q: Space>($($parameter: $ty),*) -> Result<OwnedView<T, $rank, Q>> $(where $($bound)*)? {
+                View::<T, $rank, Host>::$name($($parameter),*)
+            }
+        )*}
+
+        impl<T: Element, const R: usize, S> Constructors<T, R> for View<T, R, S> {}
+
+        $(constructors!(@inherent $rank $(#[$doc])* pub fn $name<Q: Space>($($parameter: $ty),*) -> Result<OwnedView<T, $rank, Q>> $body);)*
+    };
+    (@inherent R $function:item) => { impl<T: Element, const R: usize> View<T, R, Host> { $function } };
+    (@inherent 1 $function:item) => { impl<T: Element> View<T, 1, Host> { $function } };
+}
+
+constructors! {
+    /// A row-major view of zeros in `space`.
+    fn zeros(space: &Q, label: &str, extents: [usize; R]) -> R {
         Self::with_layout(space, label, extents, Layout::RowMajor)
     }
 
     /// A view of zeros in the given layout.
-    pub fn with_layout<Q: Space>(
-        space: &Q,
-        label: &str,
-        extents: [usize; R],
-        layout: Layout,
-    ) -> Result<OwnedView<T, R, Q>> {
+    fn with_layout(space: &Q, label: &str, extents: [usize; R], layout: Layout) -> R {
         OwnedView::dense(space.backend(), label, extents, layout.order(space.backend()), true)
     }
 
     /// A view of zeros with the given strides, in elements. Each stride must step over all axes with smaller ones.
-    pub fn with_strides<Q: Space>(
-        space: &Q,
-        label: &str,
-        extents: [usize; R],
-        strides: [usize; R],
-    ) -> Result<OwnedView<T, R, Q>> {
+    fn with_strides(space: &Q, label: &str, extents: [usize; R], strides: [usize; R]) -> R {
         let strides = strides.map(|stride| stride.try_into().unwrap_or(isize::MAX));
         OwnedView::allocate(space.backend(), label, extents, strides, layout::order_of(&strides), true)
     }
 
     /// A row-major view with a copy of `elements`, which are in row-major order.
-    pub fn from_shape<Q: Space>(
-        space: &Q,
-        label: &str,
-        extents: [usize; R],
-        elements: &[T],
-    ) -> Result<OwnedView<T, R, Q>> {
-        let source = SubView::from_slice(elements, extents)
-            .map_err(|error| invalid!("cannot create view {label:?}: {error}"))?;
+    fn from_shape(space: &Q, label: &str, extents: [usize; R], elements: &[T]) -> R {
+        let source =
+            SubView::from_slice(elements, extents).map_err(|error| invalid!("cannot create view {label:?}: {error}"))?;
         OwnedView::copy_of(space.backend(), label, &source, Layout::RowMajor.order(space.backend()))
     }
-}
 
-impl<T: Element, S> View<T, 1, S> {
-    /// A view with a copy of `elements`.
-    pub fn from_slice<Q: Space>(space: &Q, label: &str, elements: &[T]) -> Result<OwnedView<T, 1, Q>> {
+    /// A view with one axis and a copy of `elements`.
+    fn from_slice(space: &Q, label: &str, elements: &[T]) -> 1 [usize: super::ViewIndex<R>] {
         Self::from_shape(space, label, [elements.len()], elements)
     }
 }
