@@ -39,6 +39,10 @@ pub(super) fn number(expr: &Expr) -> Result<Option<(TokenStream, bool)>> {
     Ok(match literal {
         Lit::Float(value) => Some((float(value.base10_digits()), !value.suffix().is_empty())),
         Lit::Int(value) if value.suffix().starts_with('f') => Some((float(value.base10_digits()), true)),
+        // In a pattern, and from a macro, the sign is part of the literal.
+        Lit::Int(value) if value.base10_digits().starts_with('-') => {
+            Some((integer(value.base10_parse::<i128>()?.cast_unsigned()), !value.suffix().is_empty()))
+        }
         Lit::Int(value) => Some((integer(value.base10_parse()?), !value.suffix().is_empty())),
         Lit::Byte(value) => Some((integer(value.value().into()), true)),
         _ => None,
