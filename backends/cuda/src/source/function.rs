@@ -50,7 +50,7 @@ impl Emitter {
         let parameters = (0..function.parameters).map(|k| format!(", {} v{k}", self.types.name(function.locals[k])));
         let (parameters, mut body) = (String::from_iter(parameters), Body::new(function));
         body.line(function.line);
-        body.push(format!("INLINE {} f{number}(Context c{parameters}) {{", self.types.name(function.result.ty)));
+        body.push(format!("INLINE {} fn{number}(Context c{parameters}) {{", self.types.name(function.result.ty)));
         self.contents(&mut body, function);
         writeln!(out, "{}return {}; }}", body.text, self.expression(function.result)).expect(INFALLIBLE);
     }
@@ -96,7 +96,7 @@ impl Emitter {
                     }
                     let arguments =
                         String::from_iter(arguments.iter().map(|&argument| format!(", {}", self.expression(argument))));
-                    body.push(format!("f{function}(c{arguments});"));
+                    body.push(format!("fn{function}(c{arguments});"));
                 }
                 Stmt::If(condition, ref then, ref otherwise) => {
                     body.push(format!("if ({}) {{", self.expression(condition)));

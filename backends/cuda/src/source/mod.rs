@@ -74,16 +74,16 @@ impl Source {
             _ => "i.along[0]".to_owned(),
         };
         let roots = emitter.expression(setup.result);
-        let mut calls = format!("[&](Index i) {{ return f{body}(c, {roots}.f0, {index}, {roots}.f1); }}");
+        let mut calls = format!("[&](Index i) {{ return fn{body}(c, {roots}.f0, {index}, {roots}.f1); }}");
         if let [identity, lift, combine] = reducer[..] {
             let [item, partial] =
                 [lift, combine].map(|function| emitter.types.name(program.functions[function].locals[1]));
-            write!(calls, ",\n[&] {{ return f{identity}(c, {roots}.f2); }}")
+            write!(calls, ",\n[&] {{ return fn{identity}(c, {roots}.f2); }}")
                 .and(write!(
                     calls,
-                    ",\n[&]({item} item, u64 position) {{ return f{lift}(c, {roots}.f2, item, position); }}"
+                    ",\n[&]({item} item, u64 position) {{ return fn{lift}(c, {roots}.f2, item, position); }}"
                 ))
-                .and(write!(calls, ",\n[&]({partial} a, {partial} b) {{ return f{combine}(c, {roots}.f2, a, b); }}"))
+                .and(write!(calls, ",\n[&]({partial} a, {partial} b) {{ return fn{combine}(c, {roots}.f2, a, b); }}"))
                 .expect(INFALLIBLE);
         }
         let letters = launch.label.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
