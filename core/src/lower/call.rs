@@ -98,7 +98,7 @@ impl<'a> Builder<'_, 'a> {
         for (k, argument) in arguments.iter().enumerate() {
             let declared = match definition {
                 Definition::Function(function) => function.parameters.get(k).and_then(|parameter| parameter.1),
-                Definition::Operator(_) => None,
+                Definition::Operator(_) | Definition::ArrayFrom(_) => None,
                 _ => Some(k),
             };
             // Coercing at once borrows a receiver, or reads a value, before the next argument can change it.
