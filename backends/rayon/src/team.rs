@@ -19,6 +19,9 @@ const PATIENCE: Duration = Duration::from_micros(200);
 /// How long a helper may keep its thread in a stream of launches, while other rayon jobs may be waiting for it.
 const TENURE: Duration = Duration::from_millis(50);
 
+/// How many rounds of waiting, of some tens of nanoseconds, pass before the caller takes a present helper's chunk.
+const GRACE: u32 = 100;
+
 /// Keeps a value on cache lines of its own.
 #[derive(Default)]
 #[repr(align(128))]
@@ -36,8 +39,10 @@ struct Team {
     seats: Box<[Padded<Seat>]>,
     /// Whether a helper has been spawned for each seat and has not left.
     manned: Box<[AtomicBool]>,
-    /// The chunks of the current launch that are not reported as finished.
-    unfinished: Padded<AtomicUsize>,
+    /// How many chunks each seat's helpers have ever finished. Each count has one writer, so reports do not queue.
+    finished: Box<[Padded<AtomicUsize>]>,
+    /// The sum of those counts between launches.
+    settled: Padded<AtomicUsize>,
 }
 
 struct Job<'a> {
@@ -75,9 +80,15 @@ fn pause(round: u32) {
 
 impl Team {
     fn new(threads: usize) -> Arc<Self> {
-        let (seats, manned) =
-            (0..threads).map(|_| <(Padded<Seat>, AtomicBool)>::default()).unzip::<_, _, Vec<_>, Vec<_>>();
-        Arc::new(Self { seats: seats.into(), manned: manned.into(), unfinished: Padded::default() })
+        fn each<T: Default>(threads: usize) -> Box<[T]> {
+            (0..threads).map(|_| T::default()).collect()
+        }
+        Arc::new(Self {
+            seats: each(threads),
+            manned: each(threads),
+            finished: each(threads),
+            settled: Padded::default(),
+        })
     }
 
     /// Runs what is left at a seat, and returns how many chunks that was.
@@ -90,12 +101,15 @@ impl Team {
     }
 
     /// Spawns a helper for the empty seats among `seats`. The first spawns the others, so the caller pays for one.
-    fn man(self: &Arc<Self>, seats: Range<usize>) {
+    /// Returns whether none was empty.
+    fn man(self: &Arc<Self>, seats: Range<usize>) -> bool {
         let empty: Vec<_> =
             seats.filter(|&seat| !self.manned[seat].load(Relaxed) && !self.manned[seat].swap(true, Acquire)).collect();
-        if !empty.is_empty() {
-            Arc::clone(self).spawn(empty);
+        if empty.is_empty() {
+            return true;
         }
+        Arc::clone(self).spawn(empty);
+        false
     }
 
     fn spawn(self: Arc<Self>, mut seats: Vec<usize>) {
@@ -110,7 +124,7 @@ impl Team {
 
     fn help(&self, seat: usize) {
         let (own, arrival) = (&self.seats[seat].0, Instant::now());
-        let (mut last_work, mut round) = (arrival, 0u32);
+        let (mut last_work, mut round, mut finished) = (arrival, 0u32, self.finished[seat].0.load(Relaxed));
         loop {
             if let Some(chunk) = own.claim() {
                 // SAFETY: the caller of the launch waits until this chunk is reported below.
@@ -118,7 +132,8 @@ impl Team {
                 (job.run)(job.items(chunk));
                 // With one chunk a seat, looking at the other seats would cost more than it could save.
                 let stolen = if job.chunks > job.members { self.drain(seat, job) + self.steal(seat, job) } else { 0 };
-                self.unfinished.0.fetch_sub(1 + stolen, Release);
+                finished += 1 + stolen;
+                self.finished[seat].0.store(finished, Release);
                 (last_work, round) = (Instant::now(), 0);
             }
             round = round.wrapping_add(1);
@@ -145,28 +160,30 @@ pub(crate) fn run(
     }
     let team = TEAM.try_with(Cell::take).ok().flatten().unwrap_or_else(|| Team::new(threads));
     let job = Job { run, items, members, chunks };
-    team.unfinished.0.store(chunks, Relaxed);
     let share = |seat: usize| (seat * chunks / members) as u64;
     for (seat, Padded(Seat { chunks, job: pointer })) in team.seats[..members].iter().enumerate().rev() {
         pointer.store(std::ptr::from_ref(&job).cast_mut().cast(), Relaxed);
         chunks.store(share(seat) | share(seat + 1) << 32, Release);
     }
-    team.man(1..members);
+    let all_present = team.man(1..members);
 
     let sample = team.seats[0].0.claim().map(|chunk| {
         let start = Instant::now();
         run(job.items(chunk));
         (job.items(chunk), start.elapsed())
     });
-    let mut finished = usize::from(sample.is_some()) + team.drain(0, &job);
-    if team.unfinished.0.load(Acquire) != finished {
-        finished += team.steal(0, &job);
-    }
+    let mut expected = team.settled.0.load(Relaxed) + chunks - usize::from(sample.is_some()) - team.drain(0, &job);
+    // Helpers that are present will take their one chunk, whose data is in their cache, so they get a moment for it.
+    let steal_at = if all_present && chunks == members { GRACE } else { 0 };
     let mut round = 0u32;
-    while team.unfinished.0.load(Acquire) != finished {
+    while team.finished.iter().map(|count| count.0.load(Acquire)).sum::<usize>() != expected {
+        if round == steal_at {
+            expected -= team.steal(0, &job);
+        }
         round = round.wrapping_add(1);
         pause(round);
     }
+    team.settled.0.store(expected, Relaxed);
     // A thread that is ending has no later launch to keep the team for.
     let _ = TEAM.try_with(|slot| slot.set(Some(team)));
     sample
