@@ -184,6 +184,32 @@ impl Reach<'_> {
         }
     }
 
+    /// Axis `axis` of `view` is accessed by an inner loop that stays below `end`, if that is known.
+    #[inline(always)]
+    pub fn inner<T: DeviceType>(&mut self, view: &T, axis: usize, end: Option<usize>) {
+        if view.view_extents().is_some_and(|extents| end.is_none_or(|end| end > extents[axis])) {
+            self.end.fill(0);
+        }
+    }
+
+    /// The value of a loop's end, if it is a `usize`.
+    #[inline(always)]
+    pub fn size<T: Value>(&self, end: &T) -> Option<usize> {
+        let is_size = const { matches!(T::TYPE, Type::Scalar(crate::ir::ScalarType::Unsigned(usize::BITS))) };
+        // SAFETY: the value is such an integer.
+        is_size.then(|| unsafe { *std::ptr::from_ref(end).cast() })
+    }
+
+    /// An extent of a view, or without an axis its length.
+    #[inline(always)]
+    pub fn extent<T: DeviceType>(&self, view: &T, axis: Option<usize>) -> Option<usize> {
+        let extents = view.view_extents()?;
+        axis.map_or_else(
+            || extents.iter().try_fold(1, |len: usize, &extent| len.checked_mul(extent)),
+            |axis| extents.get(axis).copied(),
+        )
+    }
+
     /// Checks that an output has a piece for each index.
     #[inline(always)]
     pub fn partition<I: Coordinates>(&mut self, output: &impl Partition<I>, _: PhantomData<I>) {

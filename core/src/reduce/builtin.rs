@@ -2,7 +2,7 @@
 
 use num_complex::Complex;
 
-use super::Reduction;
+use super::{LANES, Reduction, fold_leaf};
 use crate::domain::Bounds;
 use crate::types::{Bits, ScalarType, Type};
 use crate::{Coordinates, Element, Int, Number, Real, device};
@@ -65,7 +65,7 @@ impl<T: Summand, const N: usize> Summand for [T; N] {
 }
 
 macro_rules! reducers {
-    ($($(#[$doc:meta])* $name:ident [$($generics:tt)*] $t:ty, $ordered:expr, $identity:expr, |$a:ident, $b:ident| $combine:expr;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident [$($generics:tt)*] $t:ty, $ordered:expr, $identity:expr, |$a:ident, $b:ident| $combine:expr $(, better: $better:tt)?;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, Element)]
         pub struct $name;
@@ -92,6 +92,17 @@ macro_rules! reducers {
             fn finish<I: Coordinates>(&self, total: $t, _: &Bounds<I>) -> $t {
                 total
             }
+
+            $(/// A bare comparison is one instruction, and is right unless the result is a zero, whose sign it may miss.
+            #[host]
+            #[inline(always)]
+            fn leaf<U>(&self, items: &[U], item: impl Fn(&U) -> $t, _: usize, _: Option<$t>) -> $t {
+                let best = fold_leaf(items, $identity, #[inline(always)] |value, _| item(value), #[inline(always)] |a, b| if b $better a { b } else { a });
+                if !is_float::<$t>() || best != <$t>::ZERO {
+                    return best;
+                }
+                items.iter().fold(best, |best, value| Reduction::combine(self, best, item(value)))
+            })?
         }
     )*};
 }
@@ -102,9 +113,9 @@ reducers! {
     /// The product, or one for an empty range. Integers wrap.
     Product [T: Number] T, is_float::<T>(), T::ONE, |a, b| a.unchecked_product(b);
     /// The least value. It ignores NaN and puts -0 below +0; with no other value it is `MAX` or infinity.
-    Min [T: Number] T, false, T::GREATEST, |a, b| a.min(b);
+    Min [T: Number] T, false, T::GREATEST, |a, b| a.min(b), better: <;
     /// The greatest value. It ignores NaN and puts -0 below +0; with no other value it is `MIN` or minus infinity.
-    Max [T: Number] T, false, T::LEAST, |a, b| a.max(b);
+    Max [T: Number] T, false, T::LEAST, |a, b| a.max(b), better: >;
     /// Whether every value is true. Every iteration runs.
     All [] bool, false, true, |a, b| a & b;
     /// Whether any value is true. Every iteration runs.
@@ -163,7 +174,10 @@ macro_rules! locating {
                 if earlier.is_some_and(|earlier| Reduction::<T>::combine(self, earlier, (best, first)).1 == earlier.1) {
                     return Reduction::<T>::identity(self);
                 }
-                (best, items.iter().position(|other| identical(best, item(other))).map_or(usize::MAX, |k| first + k))
+                let is_best = |other: &U| identical(best, item(other));
+                let (rows, _) = items.as_chunks::<LANES>();
+                let skipped = LANES * rows.iter().take_while(|row| !row.iter().fold(false, |any, other| any | is_best(other))).count();
+                (best, items[skipped..].iter().position(is_best).map_or(usize::MAX, |k| first + skipped + k))
             }
         }
     )*};

@@ -71,36 +71,50 @@ pub trait Reduction<T: Element>: Element {
         first: usize,
         _earlier: Option<Self::Partial>,
     ) -> Self::Partial {
-        let mut lanes = [self.identity(); LANES];
-        let (rows, rest) = items.as_chunks::<LANES>();
-        for (k, row) in rows.iter().enumerate() {
-            for l in 0..LANES {
-                lanes[l] = self.combine(lanes[l], self.lift(item(&row[l]), first + k * LANES + l));
-            }
-        }
-        if !rest.is_empty() {
-            // A copy of its own takes the variable index, so that whole leaves keep their lanes in registers.
-            let mut ragged = lanes;
-            for (l, value) in rest.iter().enumerate() {
-                ragged[l] = self.combine(ragged[l], self.lift(item(value), first + rows.len() * LANES + l));
-            }
-            lanes = ragged;
-        }
-        let lanes: [_; 16] = halve(self, &lanes);
-        let lanes: [_; 8] = halve(self, &lanes);
-        let lanes: [_; 4] = halve(self, &lanes);
-        let lanes: [_; 2] = halve(self, &lanes);
-        self.combine(lanes[0], lanes[1])
+        fold_leaf(
+            items,
+            self.identity(),
+            #[inline(always)]
+            |value, k| self.lift(item(value), first + k),
+            #[inline(always)]
+            |left, right| self.combine(left, right),
+        )
     }
 }
 
+/// Folds a leaf in lanes, and then the lanes in halves.
 #[inline(always)]
-fn halve<T: Element, R: Reduction<T>, const HALF: usize>(reducer: &R, lanes: &[R::Partial]) -> [R::Partial; HALF] {
-    let mut half = [lanes[0]; HALF];
-    for l in 0..HALF {
-        half[l] = reducer.combine(lanes[l], lanes[l + HALF]);
+fn fold_leaf<U, P: Copy>(items: &[U], identity: P, lift: impl Fn(&U, usize) -> P, combine: impl Fn(P, P) -> P) -> P {
+    #[inline(always)]
+    fn halve<P: Copy, const HALF: usize>(lanes: &[P], combine: &impl Fn(P, P) -> P) -> [P; HALF] {
+        let mut half = [lanes[0]; HALF];
+        for l in 0..HALF {
+            half[l] = combine(lanes[l], lanes[l + HALF]);
+        }
+        half
     }
-    half
+    let mut lanes = [identity; LANES];
+    if let Ok(whole) = <&[U; LEAF]>::try_from(items) {
+        for row in 0..LEAF / LANES {
+            for l in 0..LANES {
+                lanes[l] = combine(lanes[l], lift(&whole[row * LANES + l], row * LANES + l));
+            }
+        }
+    } else {
+        // A copy of its own takes the variable index, so that whole leaves keep their lanes in registers.
+        let mut ragged = lanes;
+        for (row, values) in items.chunks(LANES).enumerate() {
+            for (l, (lane, value)) in ragged.iter_mut().zip(values).enumerate() {
+                *lane = combine(*lane, lift(value, row * LANES + l));
+            }
+        }
+        lanes = ragged;
+    }
+    let lanes: [_; 16] = halve(&lanes, &combine);
+    let lanes: [_; 8] = halve(&lanes, &combine);
+    let lanes: [_; 4] = halve(&lanes, &combine);
+    let lanes: [_; 2] = halve(&lanes, &combine);
+    combine(lanes[0], lanes[1])
 }
 
 /// The descriptions of a reducer's `identity`, `lift` and `combine`.

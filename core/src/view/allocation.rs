@@ -83,6 +83,13 @@ impl HostMemory {
         let layout = Layout::from_size_align(wanted.size().checked_add(align + skew)?, 1).ok()?;
         // SAFETY: the size is not zero.
         let block = unsafe { if zeroed { alloc::alloc_zeroed(layout) } else { alloc::alloc(layout) } };
+        #[cfg(target_os = "linux")]
+        if !block.is_null() && wanted.size() >= 4 << 20 {
+            // Huge pages spare a large view most of its TLB misses. It is only advice, so a refusal changes nothing.
+            let first = block.align_offset(1 << 21);
+            // SAFETY: the range lies within the block.
+            unsafe { libc::madvise(block.add(first).cast(), layout.size() - first, libc::MADV_HUGEPAGE) };
+        }
         let start = (block.addr() + skew).next_multiple_of(align) - block.addr();
         (!block.is_null()).then(|| Box::new(Self { block, layout, start }) as Box<dyn Memory>)
     }

@@ -38,7 +38,15 @@ impl Translator<'_> {
             let (members, values) = ((0..call.args.len()).map(syn::Index::from), call.args.iter());
             return self.structure(&parse_quote_spanned!(span=> #path { #(#members: #values),* }));
         }
-        let (callee, (rust, trees)) = (callee(path, call.args.len()), self.list(&call.args)?);
+        let mut callee = callee(path, call.args.len());
+        let (mut rust, mut trees) = self.list(call.args.iter().take(call.args.len().saturating_sub(1)))?;
+        if let Some((end, check)) = self.lane_reduce_end(path, call) {
+            self.closure_end = Some(end);
+            callee = quote_spanned!(span=> ({ #check #callee }));
+        }
+        let (last, last_tree) = self.list(call.args.last())?;
+        rust.extend(last);
+        trees.extend(last_tree);
         Ok(self.called(quote_spanned!(span=> #callee(#(#rust),*)), &trees, span))
     }
 
@@ -71,6 +79,8 @@ impl Translator<'_> {
         let (parameters, body) = self.scoped(|this| {
             let parameters =
                 closure.inputs.iter().map(|input| this.binding(input, false)).collect::<Result<Vec<_>>>()?;
+            let end = this.closure_end.take();
+            closure.inputs.first().into_iter().for_each(|input| this.note_inner(input, end.clone()));
             Ok((parameters, this.expression(&closure.body)?))
         })?;
         self.labels = outer_labels;

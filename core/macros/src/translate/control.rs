@@ -218,11 +218,17 @@ impl Translator<'_> {
                 }
             });
         };
+        let uniform_end = self.uniform_end(end);
         let ([start, end], [start_tree, end_tree]) = self
             .list([&**start, end])
             .map(|(rust, trees)| ([0, 1].map(|k| rust[k].clone()), [0, 1].map(|k| trees[k].clone())))?;
-        let (number, (rust, trees)) =
-            self.labelled(label, true, |this| this.scoped(|this| unzip([this.pattern(pat, false), this.block(body)])))?;
+        let (number, (rust, trees)) = self.labelled(label, true, |this| {
+            this.scoped(|this| {
+                let pattern = this.pattern(pat, false);
+                this.note_inner(pat, uniform_end);
+                unzip([pattern, this.block(body)])
+            })
+        })?;
         let (pattern, body, pattern_tree, body_tree) = (&rust[0], &rust[1], &trees[0], &trees[1]);
         Ok(Code {
             rust: quote!(#label #for_token #pattern in #start #limits #end #body),

@@ -53,6 +53,8 @@ pub(crate) struct Environment {
     pub(super) has_items: bool,
     accesses: Vec<Access>,
     reaches: Vec<Reach>,
+    /// The statements that check the accesses of inner loops.
+    inner_reaches: Vec<TokenStream>,
 }
 
 impl Environment {
@@ -99,7 +101,7 @@ impl Environment {
                 );
             }
         }
-        (self.settled, self.captures, self.reaches) = (true, Vec::new(), Vec::new());
+        (self.settled, self.captures, self.reaches, self.inner_reaches) = (true, Vec::new(), Vec::new(), Vec::new());
         Ok(())
     }
 
@@ -124,7 +126,7 @@ impl Environment {
                 axis.map_or(quote!(::core::option::Option::None), |axis| quote!(::core::option::Option::Some(#axis)));
             quote!(#reach.access(&#view, #axis, #along, #least, #most);)
         };
-        self.reaches.iter().map(statement).collect()
+        self.reaches.iter().map(statement).chain(self.inner_reaches.iter().cloned()).collect()
     }
 
     /// Member `k` of the nested pairs in parameter number `parameter`.
@@ -168,7 +170,7 @@ impl Translator<'_> {
     }
 
     /// The member of the captures or outputs that holds a path, and whether it is an output.
-    fn holder(&mut self, path: &FreePath) -> (Code, bool) {
+    pub(super) fn holder(&mut self, path: &FreePath) -> (Code, bool) {
         let environment = self.environment();
         let (parameter, k) = match environment.output(path) {
             Some(k) => (2, environment.named_outputs + k),
@@ -248,6 +250,14 @@ impl Translator<'_> {
                     least: offset,
                     most: offset,
                 });
+            } else if let Some(end) = self.inner_end(expr) {
+                proved |= 1 << axis;
+                let (reach, view) = (hidden("reach"), &holder.rust);
+                let (statement, known) =
+                    (quote!(#reach.inner(&#view, #axis, #end);), &mut self.environment().inner_reaches);
+                if !known.iter().any(|old| old.to_string() == statement.to_string()) {
+                    known.push(statement);
+                }
             } else if let Some((along, size, chunked)) = self.chunked(expr) {
                 let environment = self.environment();
                 let way = (axis, Some(size));

@@ -7,6 +7,7 @@ mod call;
 mod control;
 mod environment;
 mod expression;
+mod inner;
 mod message;
 mod pattern;
 mod place;
@@ -56,6 +57,10 @@ pub(crate) struct Translator<'e> {
     closures: Vec<(usize, Vec<usize>)>,
     /// Expressions for the enclosing block to start with, which tie the constants in its patterns to their slots.
     pattern_constants: Vec<TokenStream>,
+    /// The variables of inner loops with a uniform end, each with the expression for that end.
+    inner_ends: Vec<(usize, TokenStream)>,
+    /// That end for the parameter of the closure that is translated next.
+    closure_end: Option<TokenStream>,
     /// What a kernel captures and writes. A function has none.
     environment: Option<&'e mut Environment>,
 }
@@ -73,6 +78,8 @@ impl<'e> Translator<'e> {
             label_count: 0,
             closures,
             pattern_constants: Vec::new(),
+            inner_ends: Vec::new(),
+            closure_end: None,
             environment,
         }
     }
