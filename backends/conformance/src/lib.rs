@@ -27,28 +27,68 @@ macro_rules! cases {
     };
 }
 
+mod copies;
+mod edge_cases;
+mod faults;
 mod language;
+mod large;
+mod launches;
+mod properties;
+mod reducers;
+mod support;
+mod views;
 
-/// The whole suite for the backend called `name`. Each test gets a space of its own from `make`.
-pub fn trials<S: Space>(name: &str, make: fn() -> Result<S>) -> Vec<Trial> {
-    trials_of(name, make, [language::cases()].concat())
+/// The tests that are quick in any build.
+pub fn cases<S: Space>() -> Vec<Case<S>> {
+    let groups = [
+        views::cases(),
+        copies::cases(),
+        properties::cases(),
+        launches::cases(),
+        reducers::cases(),
+        language::cases(),
+        faults::cases(),
+        edge_cases::cases(),
+    ];
+    groups.concat()
 }
 
-/// Turns any cases into trials. If `make` finds the backend unavailable they are skipped, unless `GRANUM_REQUIRE`, a
-/// list with commas, names it: then they fail.
+/// The whole suite for the backend called `name`. Each test gets a space of its own from `make`.
+///
+/// The group `large`, with up to 2^32 iterations and 4 GiB in a test, is skipped in debug builds.
+pub fn trials<S: Space>(name: &str, make: fn() -> Result<S>) -> Vec<Trial> {
+    let mut trials = trials_of(name, make, [cases(), large::cases()].concat());
+    let outlives = move || make().and_then(edge_cases::a_view_outlives_its_space);
+    trials.push(trial(name, "edge_cases::a_view_outlives_its_space", trials[0].has_ignored_flag(), outlives));
+    if cfg!(debug_assertions) { skip_large(trials) } else { trials }
+}
+
+/// Marks the group `large` as skipped.
+pub fn skip_large(trials: Vec<Trial>) -> Vec<Trial> {
+    let skip = |trial: Trial| if trial.name().contains("::large::") { trial.with_ignored_flag(true) } else { trial };
+    trials.into_iter().map(skip).collect()
+}
+
+/// Turns any cases into trials, which are skipped if [`is_skipped`] says so of what `make` gives.
 pub fn trials_of<S: Space>(name: &str, make: fn() -> Result<S>, cases: Vec<Case<S>>) -> Vec<Trial> {
+    let skipped = is_skipped(name, make());
+    let run = move |test: fn(&S) -> Result<()>| make().and_then(|space| test(&space).and_then(|()| space.fence()));
+    cases.into_iter().map(|(path, test)| trial(name, path, skipped, move || run(test))).collect()
+}
+
+/// Whether the tests that need `name` are skipped: it is unavailable, and `GRANUM_REQUIRE`, a list with commas, does
+/// not name it.
+pub fn is_skipped<T>(name: &str, found: Result<T>) -> bool {
     let required = std::env::var("GRANUM_REQUIRE").unwrap_or_default();
     let required = required.split(',').any(|listed| listed.trim().eq_ignore_ascii_case(name));
-    let absent = make().err().filter(|error| !required && error.kind() == ErrorKind::Unavailable);
-    if let Some(reason) = &absent {
-        eprintln!("skipping the tests of {name}: {reason}");
-    }
-    let trial = |(path, test): Case<S>| {
-        let path = path.strip_prefix("granum_conformance::").unwrap_or(path);
-        let run = move || Ok(make().and_then(|space| test(&space).and_then(|()| space.fence()))?);
-        Trial::test(format!("{name}::{path}"), run).with_ignored_flag(absent.is_some())
-    };
-    cases.into_iter().map(trial).collect()
+    let absent = found.err().filter(|error| !required && error.kind() == ErrorKind::Unavailable);
+    absent.inspect(|reason| eprintln!("skipping the tests of {name}: {reason}")).is_some()
+}
+
+/// One test, named `group::path`.
+pub fn trial(group: &str, path: &str, skipped: bool, test: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
+    let path = path.strip_prefix("granum_conformance::").unwrap_or(path);
+    Trial::test(format!("{group}::{path}"), || Ok(test()?)).with_ignored_flag(skipped)
 }
 
 /// Runs trials as `cargo test` would, and exits.

@@ -1,0 +1,240 @@
+//! What a user can rely on when a kernel fails a check.
+
+use granum::prelude::*;
+use granum::{Cause, Fault, Result, View};
+
+use crate::support::{MILLION, assert_elements, fault_of};
+use crate::views::numbered;
+
+cases!(
+    a_fault_names_kernel_line_view_index_and_extents,
+    a_fault_in_a_function_names_its_line,
+    each_axis_is_checked_against_the_subview,
+    a_write_beyond_an_output_faults_and_spares_its_neighbours,
+    a_piece_cannot_reach_the_next_one,
+    each_kind_of_check_has_its_cause,
+    one_of_several_faults_is_reported_once,
+    a_reduction_works_again_after_each_fault,
+    a_heavy_reduction_works_again_after_each_fault,
+    a_fault_surfaces_by_the_next_wait_of_any_kind,
+    a_checkpoint_survives_a_fault,
+    threads_get_their_own_faults,
+    unchecked_views_give_the_same_results,
+);
+
+fn outside(view: &str, index: &[usize], extents: &[usize]) -> Cause {
+    Cause::OutsideView { view: view.to_owned(), index: index.to_vec(), extents: extents.to_vec() }
+}
+
+fn a_fault_names_kernel_line_view_index_and_extents<S: Space>(space: &S) -> Result<()> {
+    let (u, mut v) = (View::<f64, 2, S>::zeros(space, "u", [12, 9])?, View::<f64, 2, S>::zeros(space, "v", [12, 9])?);
+    let line = line!() + 1;
+    let launched = space.parallel_for("smooth", [0..12, 7..8], kernel!(|[i, j]| v[[i, j]] = u[[i + 1, j]]));
+    let fault = fault_of(space, launched);
+    assert_eq!(fault, Fault { kernel: "smooth".into(), file: file!(), line, cause: outside("u", &[12, 7], &[12, 9]) });
+    let cause = r#"index [12, 7] is outside view "u" with extents [12, 9]"#;
+    assert_eq!(
+        granum::Error::from(fault).to_string(),
+        format!(r#"kernel "smooth" failed at {}:{line}: {cause}"#, file!())
+    );
+    Ok(())
+}
+
+const LOOK_UP_LINE: u32 = line!() + 3;
+#[device]
+fn look_up<S: Space>(table: &View<u64, 1, S>, key: usize) -> u64 {
+    table[key]
+}
+
+fn a_fault_in_a_function_names_its_line<S: Space>(space: &S) -> Result<()> {
+    let table = numbered(space, [10])?;
+    for key in [10, 1 << 32, 1 << 61, usize::MAX] {
+        let fault = fault_of(space, space.parallel_reduce("look", 0..1, Sum, kernel!(|_| look_up(&table, key))));
+        assert_eq!((fault.file, fault.line, fault.cause), (file!(), LOOK_UP_LINE, outside("numbers", &[key], &[10])));
+    }
+    Ok(())
+}
+
+fn each_axis_is_checked_against_the_subview<S: Space>(space: &S) -> Result<()> {
+    let whole = numbered(space, [5, 6, 7])?;
+    let part = whole.subview((1..3, 1..4, 1..5))?;
+    for index in [[2, 0, 0], [0, 3, 0], [0, 0, 4]] {
+        let fault = fault_of(space, space.parallel_reduce("peek", 0..1, Sum, kernel!(|_| part[index])));
+        assert_eq!(fault.cause, outside("numbers", &index, &[2, 3, 4]));
+    }
+    Ok(())
+}
+
+fn a_write_beyond_an_output_faults_and_spares_its_neighbours<S: Space>(space: &S) -> Result<()> {
+    for len in [0, 37, MILLION + 5] {
+        let (input, mut whole) = (numbered(space, [len + 1])?, numbered(space, [len + 9])?);
+        let mut output = whole.subview_mut(..len)?;
+        let fault = fault_of(space, space.parallel_for("spill", 0..len + 1, kernel!(|i| output[i] = input[i] + 99)));
+        assert_eq!(fault.cause, outside("numbers", &[len], &[len]));
+        assert_elements(&whole.subview(len..)?.to_vec()?, len as u64..len as u64 + 9, len);
+        assert_elements(&input.to_vec()?, 0..=len as u64, len);
+        whole.subview_mut(..3)?.fill(4)?;
+        assert_eq!(whole.subview(..3)?.to_vec()?, [4; 3]);
+    }
+    Ok(())
+}
+
+fn a_piece_cannot_reach_the_next_one<S: Space>(space: &S) -> Result<()> {
+    let (mut line, k) = (numbered(space, [8])?, 4);
+    let fault = fault_of(space, space.parallel_for("named", 0..1, kernel!(chunk = line.chunks(4), |_| chunk[k] = 0)));
+    assert_eq!(fault.cause, outside("numbers", &[4], &[4]));
+    let fault = fault_of(space, space.parallel_for("indexed", 0..1, kernel!(|i| line[4 * i + k] = 0)));
+    assert!(fault.cause.to_string().contains("chunk of 4"), "{fault:?}");
+    assert_eq!(line.subview(4..)?.to_vec()?, [4, 5, 6, 7]);
+    Ok(())
+}
+
+fn each_kind_of_check_has_its_cause<S: Space>(space: &S) -> Result<()> {
+    let run = |kind: i32| {
+        let body = kernel!(|i: usize| {
+            let zero = i as i32 - 70;
+            assert!(kind != 0 || zero != 0, "cell {i} has density {:.2}", -0.5);
+            if zero != 0 {
+                0
+            } else if kind == 1 {
+                panic!("no way")
+            } else if kind == 2 {
+                1 / zero
+            } else if kind == 3 {
+                [1, 2, 3][i]
+            } else if kind == 4 {
+                i32::MIN / (zero - 1)
+            } else {
+                i32::MAX + (zero + 1)
+            }
+        });
+        space.parallel_reduce("check", 0..100, Sum, body)
+    };
+    let cause = |kind| fault_of(space, run(kind)).cause;
+    assert_eq!(cause(0), Cause::Panic("cell 70 has density -0.50".into()));
+    assert_eq!(cause(1), Cause::Panic("no way".into()));
+    assert_eq!(cause(2), Cause::DivisionByZero);
+    assert_eq!(cause(3), Cause::OutsideArray { index: 70, len: 3 });
+    assert_eq!(cause(4), Cause::Overflow("/"));
+    if cfg!(debug_assertions) {
+        assert_eq!(cause(5), Cause::Overflow("+"));
+    } else {
+        assert_eq!(run(5)?, i32::MIN);
+    }
+    Ok(())
+}
+
+fn one_of_several_faults_is_reported_once<S: Space>(space: &S) -> Result<()> {
+    let (table, mut out) = (numbered(space, [1, 1])?, numbered(space, [100_000])?);
+    for every in [1, 3, 33, 4001] {
+        let body = kernel!(|i| out[i] = if i % every == 0 { table[[i + 1, 2 * i]] } else { 0 });
+        let fault = fault_of(space, space.parallel_for("many", 0..100_000, body));
+        let Cause::OutsideView { index, .. } = &fault.cause else { panic!("{fault:?}") };
+        assert!((index[0] - 1) % every == 0 && index[1] == 2 * (index[0] - 1), "a mixture of faults: {fault:?}");
+        space.fence()?;
+    }
+    Ok(())
+}
+
+/// Faults in one lane, in part of a warp, in whole leaves and everywhere, with a good run after each.
+fn recovers<S: Space>(space: &S, lengths: &[usize], count: impl Fn(usize, usize, usize) -> Result<f64>) -> Result<()> {
+    for &len in lengths {
+        for (first, end) in [(0, 1), (5, 21), (len / 2, len), (len - 1, len), (0, len)] {
+            let Cause::Panic(index) = fault_of(space, count(len, first, end)).cause else {
+                panic!("not the assertion")
+            };
+            assert!(index.parse().is_ok_and(|index| (first..end).contains(&index)), "{index} of {len}");
+            assert_eq!(count(len, 0, 0)?, len as f64);
+        }
+    }
+    Ok(())
+}
+
+fn a_reduction_works_again_after_each_fault<S: Space>(space: &S) -> Result<()> {
+    recovers(space, &[30, 5000, MILLION + 1], |len, first, end| {
+        space.parallel_reduce(
+            "light",
+            0..len,
+            Sum,
+            kernel!(|i| {
+                assert!(i < first || i >= end, "{i}");
+                1.0
+            }),
+        )
+    })
+}
+
+fn a_heavy_reduction_works_again_after_each_fault<S: Space>(space: &S) -> Result<()> {
+    recovers(space, &[30, 70_000], |len, first, end| {
+        let body = kernel!(|i: usize| {
+            let mut next = i;
+            while next >= first && next < end {
+                assert!(next < i, "{i}");
+                next += 1;
+            }
+            1.0
+        });
+        space.parallel_reduce("heavy", 0..len, Sum, body)
+    })
+}
+
+/// Writes to `view` and faults in its last iteration.
+fn spoil<S: Space>(space: &S, label: &str, view: &mut View<u64, 1, S>) -> Result<()> {
+    space.parallel_for(label, 0..view.len() + 1, kernel!(|i| view[i] = 666))
+}
+
+fn a_fault_surfaces_by_the_next_wait_of_any_kind<S: Space>(space: &S) -> Result<()> {
+    let (mut spoiled, mut other) = (numbered(space, [4])?, numbered(space, [4])?);
+    for wait in 0..6 {
+        let outcome = spoil(space, "spoil", &mut spoiled).and_then(|()| match wait {
+            0 => spoiled.to_vec().map(drop),
+            1 => other.read().map(drop),
+            2 => other.write().map(drop),
+            3 => other.copy_from_slice(&[0; 4]),
+            _ => space.parallel_reduce("sum", wait..5, Sum, kernel!(|i| i)).map(drop),
+        });
+        let error = outcome.expect_err("the wait reports the fault");
+        assert_eq!(error.fault().map(|fault| &*fault.kernel), Some("spoil"), "wait {wait}");
+        space.fence()?;
+        assert_eq!(other.to_vec()?, [0, 1, 2, 3]);
+    }
+    Ok(())
+}
+
+fn a_checkpoint_survives_a_fault<S: Space>(space: &S) -> Result<()> {
+    let (mut state, mut checkpoint) = (numbered(space, [500])?, numbered(space, [500])?);
+    let stepped = spoil(space, "step", &mut state).and_then(|()| deep_copy(&mut checkpoint, &state));
+    assert_eq!(fault_of(space, stepped).kernel, "step");
+    deep_copy(&mut state, &checkpoint)?;
+    assert_elements(&state.to_vec()?, 0..500, "restored");
+    Ok(())
+}
+
+fn threads_get_their_own_faults<S: Space>(space: &S) -> Result<()> {
+    let work = |label: &str| {
+        let mut view = numbered(space, [100])?;
+        // On a device, another thread's fault may come first and skip this launch.
+        let fault = fault_of(space, spoil(space, label, &mut view));
+        assert_eq!(fault.cause, outside("numbers", &[100], &[100]));
+        assert!(fault.kernel == label || matches!(space.backend(), granum::backend::Backend::Device(_)));
+        Ok(())
+    };
+    std::thread::scope(|scope| {
+        let threads = ["a", "b", "c", "d"].map(|label| scope.spawn(move || work(label)));
+        threads.into_iter().try_for_each(|thread| thread.join().expect("each thread sees a fault"))
+    })
+}
+
+fn unchecked_views_give_the_same_results<S: Space>(space: &S) -> Result<()> {
+    let (table, mut out) = (numbered(space, [10])?, numbered(space, [5])?);
+    let head = table.subview(..5)?;
+    // SAFETY: every index is in range, except where debug builds check it.
+    let (head, fast) = unsafe { (head.unchecked(), out.unchecked_mut()) };
+    let mut reverse = |last: usize| space.parallel_for("reverse", 0..5, kernel!(|i| fast[i] = head[last - i]));
+    if cfg!(debug_assertions) {
+        assert_eq!(fault_of(space, reverse(5)).cause, outside("numbers", &[5], &[5]));
+    }
+    reverse(4)?;
+    assert_eq!(out.to_vec()?, [4, 3, 2, 1, 0]);
+    Ok(())
+}
