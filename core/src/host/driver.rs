@@ -18,11 +18,12 @@ use crate::types::{Cursor, ViewVisitor};
 use crate::{Coordinates, DeviceType, Result};
 
 /// Runs a kernel over consecutive positions from the given index, one for each place for a result.
-type Loop<I, T> = unsafe fn(*const (), &Bounds<I>, I, &mut [MaybeUninit<T>]);
+/// The places are a raw slice: if they could not alias a view, a kernel that only reads one would become a slow `memcpy`.
+type Loop<I, T> = unsafe fn(*const (), &Bounds<I>, I, *mut [MaybeUninit<T>]);
 
 /// A launch that is ready to run, with the kernel's type erased.
 pub(super) struct Job<'a, I, T> {
-    body: *const (),
+    pub(super) body: *const (),
     pub(super) bounds: &'a Bounds<I>,
     pub(super) cost: &'a Cost,
     /// Where the fast form applies.
@@ -92,6 +93,14 @@ impl<'a, I: Coordinates, T> Job<'a, I, T> {
         }
     }
 
+    /// How many positions from this index lie in its row and suit the fast form.
+    #[inline]
+    pub(super) fn fast_run(&self, index: I) -> usize {
+        let (index, start, end) = (index.as_slice(), self.safe.0.as_slice(), self.safe.1.as_slice());
+        let safe = (0..I::RANK).all(|axis| (start[axis]..end[axis]).contains(&index[axis]));
+        if safe { end[I::RANK - 1] - index[I::RANK - 1] } else { 0 }
+    }
+
     unsafe fn map_with_fringes(&self, mut position: usize, mut results: &mut [MaybeUninit<T>]) {
         /// Shorter runs do not repay the calls that set them apart.
         const SHORTEST_FAST_RUN: usize = 32;
@@ -118,7 +127,7 @@ impl<'a, I: Coordinates, T> Job<'a, I, T> {
 }
 
 vectorized! {
-    unsafe fn fast<I: Coordinates, T, B: Run<I, Result = T>>(body: *const (), bounds: &Bounds<I>, index: I, results: &mut [MaybeUninit<T>]) {
+    unsafe fn fast<I: Coordinates, T, B: Run<I, Result = T>>(body: *const (), bounds: &Bounds<I>, index: I, results: *mut [MaybeUninit<T>]) {
         // SAFETY: the caller's duties are the same.
         unsafe { rows::<I, B, true>(&*body.cast(), bounds, index, results) }
     }
@@ -128,7 +137,7 @@ unsafe fn general<I: Coordinates, T, B: Run<I, Result = T>>(
     body: *const (),
     bounds: &Bounds<I>,
     index: I,
-    results: &mut [MaybeUninit<T>],
+    results: *mut [MaybeUninit<T>],
 ) {
     // SAFETY: the caller's duties are the same.
     unsafe { rows::<I, B, false>(&*body.cast(), bounds, index, results) }
@@ -138,37 +147,80 @@ unsafe fn general<I: Coordinates, T, B: Run<I, Result = T>>(
 #[repr(align(64))]
 struct Buffer(#[expect(dead_code, reason = "reached through a cursor")] [u8; MAX_CAPTURED]);
 
+/// Calls `work` with copies of a kernel's captures and outputs, which the optimiser can keep in registers.
+///
+/// # Safety
+/// A `Job` has accepted the kernel, and has found unit strides if `FAST`.
 #[inline(always)]
-unsafe fn rows<I: Coordinates, B: Run<I>, const FAST: bool>(
+pub(super) unsafe fn localized<I, B: Run<I>, const FAST: bool>(
     body: &B,
-    bounds: &Bounds<I>,
-    mut index: I,
-    results: &mut [MaybeUninit<B::Result>],
+    work: impl FnOnce(&B::Captures, &mut B::Outputs),
 ) {
     let (mut near, mut far) = (MaybeUninit::<Buffer>::uninit(), MaybeUninit::<Buffer>::uninit());
     let near = &mut Cursor { base: near.as_mut_ptr().cast(), used: 0 };
     let far = &mut Cursor { base: far.as_mut_ptr().cast(), used: 0 };
     let (mut captures, mut outputs) = (MaybeUninit::<B::Captures>::uninit(), MaybeUninit::<B::Outputs>::uninit());
     // SAFETY: the copies are never dropped, `Job::new` checked the views, and `safe_box` bounds the size.
-    let (captures, outputs) = unsafe {
+    unsafe {
         captures.as_mut_ptr().copy_from_nonoverlapping(body.captures(), 1);
         outputs.as_mut_ptr().copy_from_nonoverlapping(body.outputs(), 1);
         B::Captures::localize(captures.as_mut_ptr(), near, far, FAST);
         B::Outputs::localize(outputs.as_mut_ptr(), near, far, FAST);
-        (captures.assume_init_ref(), outputs.assume_init_mut())
-    };
+        work(captures.assume_init_ref(), outputs.assume_init_mut());
+    }
+}
+
+/// The index `k` places further along the last axis.
+///
+/// # Safety
+/// That index is in the launch.
+#[inline(always)]
+pub(super) unsafe fn further<I: Coordinates>(mut index: I, k: usize) -> I {
+    // SAFETY: an index is `RANK` words, and no index of a launch overflows.
+    unsafe {
+        let last = (&raw mut index).cast::<usize>().add(I::RANK - 1);
+        *last = (*last).unchecked_add(k);
+    }
+    index
+}
+
+#[inline(always)]
+unsafe fn rows<I: Coordinates, B: Run<I>, const FAST: bool>(
+    body: &B,
+    bounds: &Bounds<I>,
+    index: I,
+    results: *mut [MaybeUninit<B::Result>],
+) {
+    // SAFETY: the caller's duties are the same.
+    unsafe {
+        localized::<I, B, FAST>(
+            body,
+            #[inline(always)]
+            |captures, outputs| {
+                walk::<I, B, FAST>(body, captures, outputs, bounds, index, results);
+            },
+        );
+    }
+}
+
+#[inline(always)]
+unsafe fn walk<I: Coordinates, B: Run<I>, const FAST: bool>(
+    body: &B,
+    captures: &B::Captures,
+    outputs: &mut B::Outputs,
+    bounds: &Bounds<I>,
+    mut index: I,
+    results: *mut [MaybeUninit<B::Result>],
+) {
     let (last, start, end) = (I::RANK - 1, bounds.start, bounds.end);
-    let (mut out, mut left) = (results.as_mut_ptr().cast::<B::Result>(), results.len());
+    let (mut out, mut left) = (results.cast::<B::Result>(), results.len());
     loop {
         let first = index.as_slice()[last];
         let len = if I::RANK == 1 { left } else { left.min(end.as_slice()[last] - first) };
         let mut k = 0;
         while k < len {
             // SAFETY: the index stays in the launch and `out` within `results`; the rest is the caller's duty.
-            unsafe {
-                *std::ptr::from_mut(&mut index).cast::<usize>().add(last) = first.unchecked_add(k);
-                out.add(k).write(body.run(captures, index, outputs, Proof(FAST)));
-            }
+            unsafe { out.add(k).write(body.run(captures, further(index, k), outputs, Proof(FAST))) };
             k += 1;
         }
         (out, left) = (out.wrapping_add(len), left - len);

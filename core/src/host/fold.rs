@@ -3,19 +3,22 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::driver::{Disjoint, Job, map_all};
+use super::driver::{Disjoint, Job, further, localized, map_all};
 use super::fault::Outcome;
 use super::vectorized;
 use crate::backend::{Executor, Tasks};
 use crate::domain::Bounds;
-use crate::kernel::Run;
-use crate::reduce::{LEAF, Tree};
+use crate::kernel::{Proof, Run};
+use crate::reduce::{LEAF, Tree, fold_whole_leaf};
 use crate::{Coordinates, Element, Reduction, Result};
 
 /// Holds a few leaves of results between the kernel's loop and the fold. It is small, so that it stays in the first
 /// cache and so that memory is not idle for long during the fold.
 #[repr(align(64))]
 struct Batch(#[expect(dead_code, reason = "reached through a pointer")] [u8; 4096]);
+
+/// Runs and folds this many whole leaves of one row, from an index and its position, in the kernel's fast form.
+type Stream<I, R, P> = unsafe fn(*const (), &R, (I, usize), usize, &mut Tree<P>);
 
 #[inline]
 pub(crate) fn reduce<I: Coordinates, T: Element, R: Reduction<T>, B: Run<I, Result = T>>(
@@ -28,7 +31,15 @@ pub(crate) fn reduce<I: Coordinates, T: Element, R: Reduction<T>, B: Run<I, Resu
     if bounds.len == 0 {
         return Ok(reducer.identity());
     }
-    reduce_job(executor, label, reducer, &Job::new(executor, label, bounds, body)?)
+    // A loop that writes views, or whose lanes outgrow the registers, vectorises only apart from the fold.
+    let stream: Option<Stream<I, R, R::Partial>> = if const {
+        !cfg!(debug_assertions) && R::ONE_PASS && size_of::<R::Partial>() <= 8 && size_of::<B::Outputs>() == 0
+    } {
+        Some(stream::<I, T, R, B>)
+    } else {
+        None
+    };
+    reduce_job(executor, label, reducer, &Job::new(executor, label, bounds, body)?, stream)
 }
 
 fn reduce_job<I: Coordinates, T: Element, R: Reduction<T>>(
@@ -36,6 +47,7 @@ fn reduce_job<I: Coordinates, T: Element, R: Reduction<T>>(
     label: &str,
     reducer: &R,
     job: &Job<'_, I, T>,
+    stream: Option<Stream<I, R, R::Partial>>,
 ) -> Result<R::Partial> {
     /// Iterations that take this many nanoseconds repay storing their results.
     const HEAVY: f32 = 30.0;
@@ -45,7 +57,7 @@ fn reduce_job<I: Coordinates, T: Element, R: Reduction<T>>(
     let mut total = None;
     if threads == 1 {
         // SAFETY: this is the only call.
-        outcome.guard(|| total = Some(unsafe { fold_span(reducer, job, 0..len) }));
+        outcome.guard(|| total = Some(unsafe { fold_span(reducer, job, stream, 0..len) }));
     } else if leaves < 4 * threads && job.cost.get().is_none_or(|cost| cost > HEAVY) {
         // Too few leaves to keep the threads busy: share out single iterations, and fold their results afterwards.
         let mut results = Box::new_uninit_slice(len);
@@ -66,7 +78,7 @@ fn reduce_job<I: Coordinates, T: Element, R: Reduction<T>>(
                 // SAFETY: the executor hands out each task once.
                 for (task, partial) in tasks.clone().zip(unsafe { shared.slice(tasks) }) {
                     // SAFETY: as above.
-                    partial.write(unsafe { fold_span(reducer, job, task * span..len.min((task + 1) * span)) });
+                    partial.write(unsafe { fold_span(reducer, job, stream, task * span..len.min((task + 1) * span)) });
                 }
             });
         };
@@ -87,6 +99,7 @@ fn reduce_job<I: Coordinates, T: Element, R: Reduction<T>>(
 unsafe fn fold_span<I: Coordinates, T: Element, R: Reduction<T>>(
     reducer: &R,
     job: &Job<'_, I, T>,
+    stream: Option<Stream<I, R, R::Partial>>,
     span: Range<usize>,
 ) -> R::Partial {
     let mut batch = MaybeUninit::<Batch>::uninit();
@@ -104,7 +117,20 @@ unsafe fn fold_span<I: Coordinates, T: Element, R: Reduction<T>>(
     let mut tree = Tree::new();
     let mut first = span.start;
     while first < span.end {
-        let len = buffer.len().min(span.end - first);
+        let mut len = buffer.len().min(span.end - first);
+        if let Some(stream) = stream {
+            let index = job.bounds.index(first);
+            let leaves = job.fast_run(index).min(span.end - first) / LEAF;
+            if leaves > 0 {
+                // SAFETY: the caller has these positions, and they suit the fast form.
+                unsafe { stream(job.body, reducer, (index, first), leaves, &mut tree) };
+                first += leaves * LEAF;
+                continue;
+            }
+            if job.bounds.end.as_slice()[I::RANK - 1] - job.bounds.start.as_slice()[I::RANK - 1] >= buffer.len() {
+                len = len.min(LEAF);
+            }
+        }
         // SAFETY: the caller has these positions, and `map` stores a result for each.
         let results = unsafe {
             job.map(first, &mut buffer[..len]);
@@ -121,6 +147,27 @@ vectorized! {
         for (k, leaf) in results.chunks(LEAF).enumerate() {
             let partial = reducer.leaf(leaf, #[inline(always)] |result| *result, first + k * LEAF, tree.earliest());
             tree.push(reducer, partial);
+        }
+    }
+}
+
+vectorized! {
+    unsafe fn stream<I: Coordinates, T: Element, R: Reduction<T>, B: Run<I, Result = T>>(body: *const (), reducer: &R, start: (I, usize), leaves: usize, tree: &mut Tree<R::Partial>) {
+        // SAFETY: the caller passes its job's kernel, and positions of its own that suit the fast form.
+        unsafe {
+            let body = &*body.cast::<B>();
+            localized::<I, B, true>(body, #[inline(always)] |captures, outputs| {
+                for leaf in 0..leaves {
+                    let partial = fold_whole_leaf(
+                        reducer.identity(),
+                        #[inline(always)]
+                        |k| reducer.lift(body.run(captures, further(start.0, leaf * LEAF + k), outputs, Proof(true)), start.1 + leaf * LEAF + k),
+                        #[inline(always)]
+                        |left, right| reducer.combine(left, right),
+                    );
+                    tree.push(reducer, partial);
+                }
+            });
         }
     }
 }

@@ -75,6 +75,7 @@ macro_rules! reducers {
             type Output<I> = $t;
             type Partial = $t;
             const ORDERED: bool = $ordered;
+            const ONE_PASS: bool = stringify!($($better)?).is_empty();
 
             fn identity(&self) -> $t {
                 $identity

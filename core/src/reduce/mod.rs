@@ -47,6 +47,9 @@ pub trait Reduction<T: Element>: Element {
     /// Whether the result depends on the order of combination.
     #[doc(hidden)]
     const ORDERED: bool;
+    /// Whether `leaf` does no better than to lift and combine each item in turn.
+    #[doc(hidden)]
+    const ONE_PASS: bool = false;
 
     #[doc(hidden)]
     fn identity(&self) -> Self::Partial;
@@ -85,6 +88,41 @@ pub trait Reduction<T: Element>: Element {
 /// Folds a leaf in lanes, and then the lanes in halves.
 #[inline(always)]
 fn fold_leaf<U, P: Copy>(items: &[U], identity: P, lift: impl Fn(&U, usize) -> P, combine: impl Fn(P, P) -> P) -> P {
+    if let Ok(whole) = <&[U; LEAF]>::try_from(items) {
+        return fold_whole_leaf(
+            identity,
+            #[inline(always)]
+            |k| lift(&whole[k], k),
+            combine,
+        );
+    }
+    let mut lanes = [identity; LANES];
+    for (row, values) in items.chunks(LANES).enumerate() {
+        for (l, (lane, value)) in lanes.iter_mut().zip(values).enumerate() {
+            *lane = combine(*lane, lift(value, row * LANES + l));
+        }
+    }
+    fold_lanes(lanes, combine)
+}
+
+/// Folds `item(k)` for each `k` below [`LEAF`], which it asks for once each.
+#[inline(always)]
+pub(crate) fn fold_whole_leaf<P: Copy>(
+    identity: P,
+    mut item: impl FnMut(usize) -> P,
+    combine: impl Fn(P, P) -> P,
+) -> P {
+    let mut lanes = [identity; LANES];
+    for row in 0..LEAF / LANES {
+        for (l, lane) in lanes.iter_mut().enumerate() {
+            *lane = combine(*lane, item(row * LANES + l));
+        }
+    }
+    fold_lanes(lanes, combine)
+}
+
+#[inline(always)]
+fn fold_lanes<P: Copy>(lanes: [P; LANES], combine: impl Fn(P, P) -> P) -> P {
     #[inline(always)]
     fn halve<P: Copy, const HALF: usize>(lanes: &[P], combine: &impl Fn(P, P) -> P) -> [P; HALF] {
         let mut half = [lanes[0]; HALF];
@@ -93,24 +131,9 @@ fn fold_leaf<U, P: Copy>(items: &[U], identity: P, lift: impl Fn(&U, usize) -> P
         }
         half
     }
-    let mut lanes = [identity; LANES];
-    if let Ok(whole) = <&[U; LEAF]>::try_from(items) {
-        for row in 0..LEAF / LANES {
-            for l in 0..LANES {
-                lanes[l] = combine(lanes[l], lift(&whole[row * LANES + l], row * LANES + l));
-            }
-        }
-    } else {
-        // A copy of its own takes the variable index, so that whole leaves keep their lanes in registers.
-        let mut ragged = lanes;
-        for (row, values) in items.chunks(LANES).enumerate() {
-            for (l, (lane, value)) in ragged.iter_mut().zip(values).enumerate() {
-                *lane = combine(*lane, lift(value, row * LANES + l));
-            }
-        }
-        lanes = ragged;
-    }
+    // Left alone, the optimiser gives the rows the narrow vectors that suit the last halves.
     let lanes: [_; 16] = halve(&lanes, &combine);
+    let lanes = std::hint::black_box(lanes);
     let lanes: [_; 8] = halve(&lanes, &combine);
     let lanes: [_; 4] = halve(&lanes, &combine);
     let lanes: [_; 2] = halve(&lanes, &combine);
@@ -177,6 +200,7 @@ impl<R: Reducer> Reduction<R::Value> for R {
     type Output<I> = R::Value;
     type Partial = R::Value;
     const ORDERED: bool = true;
+    const ONE_PASS: bool = true;
 
     fn identity(&self) -> R::Value {
         Reducer::identity(self)
