@@ -78,14 +78,16 @@ impl Domain for Range<usize> {
 impl Domain for RangeInclusive<usize> {
     type Index = usize;
 
-    /// # Panics
-    /// If the range includes `usize::MAX`.
     #[inline]
     fn corners(&self) -> (usize, usize) {
         if self.is_empty() {
             return (0, 0);
         }
-        (*self.start(), self.end().checked_add(1).expect("a launch cannot include the index usize::MAX"))
+        match self.end().checked_add(1) {
+            Some(end) => (*self.start(), end),
+            // No end stands for this range, so it becomes one that is too long to be launched.
+            None => ((*self.start()).min(usize::MAX - MAX_ITERATIONS - 1), usize::MAX),
+        }
     }
 }
 
@@ -124,7 +126,8 @@ impl<I: Coordinates> Bounds<I> {
     #[cold]
     fn refusal(label: &str, start: I, end: I) -> crate::Error {
         invalid!(
-            "cannot launch {label:?} from {start:?} to {end:?}: a launch has at least one axis and at most 2^38 iterations"
+            "cannot launch {label:?} from {start:?} to {end:?}: a launch has at least one axis and at most 2^38 \
+             iterations, whose indices are below usize::MAX"
         )
     }
 

@@ -119,6 +119,9 @@ fn ranges_may_be_inclusive_or_far_from_zero<S: Space>(space: &S) -> Result<()> {
         assert_eq!(found, Some((301, [start + 2, start + 299])));
     }
     assert_refused(space.parallel_for("endless", [0..1 << 40, 0..1 << 40], kernel!(|_| {})), Invalid, &["endless"]);
+    for start in [0, usize::MAX - 1] {
+        assert_refused(space.parallel_for("last", start..=usize::MAX, kernel!(|_| {})), Invalid, &["usize::MAX"]);
+    }
     Ok(())
 }
 

@@ -27,6 +27,7 @@ macro_rules! cases {
     };
 }
 
+pub mod child;
 mod copies;
 mod edge_cases;
 mod faults;

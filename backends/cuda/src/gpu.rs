@@ -51,6 +51,9 @@ unsafe impl Send for Kernel {}
 // SAFETY: as above.
 unsafe impl Sync for Kernel {}
 
+/// Empty until its kernel has been compiled.
+type KernelCell = Mutex<Option<Arc<Kernel>>>;
+
 pub(crate) struct Gpu {
     pub(crate) name: String,
     context: sys::CUcontext,
@@ -59,7 +62,7 @@ pub(crate) struct Gpu {
     pub(crate) memory: usize,
     compiler: Compiler,
     /// Threads wait on a cell and not on the map, so they compile different kernels at once and the same one once.
-    kernels: Mutex<HashMap<Box<[usize]>, Arc<Mutex<Option<Arc<Kernel>>>>>>,
+    kernels: Mutex<HashMap<Box<[usize]>, Arc<KernelCell>>>,
 }
 
 // SAFETY: the driver's handles may be used from any thread.

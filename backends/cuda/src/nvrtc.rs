@@ -48,18 +48,16 @@ impl Nvrtc {
     /// The library that `GRANUM_NVRTC` names, or else the newest on the library path that a driver for CUDA
     /// `driver_major` can use.
     pub fn find(driver_major: i32) -> Result<Self> {
+        // One that is too new comes last: it still gives a better error than none.
+        let mut candidates = CANDIDATES;
+        candidates.sort_by_key(|&(_, major)| major > driver_major);
         if let Some(named) = crate::settings::path("GRANUM_NVRTC") {
-            let inside = CANDIDATES.iter().map(|(name, _)| named.join(name)).find(|path| path.exists());
+            let inside = candidates.iter().map(|(name, _)| named.join(name)).find(|path| path.exists());
             return Self::load(&inside.unwrap_or(named))
                 .map_err(|error| unavailable(format_args!("{error}; check GRANUM_NVRTC")));
         }
-        // One that is too new comes last: it still gives a better error than none.
-        let (usable, too_new) = CANDIDATES.iter().partition::<Vec<_>, _>(|(_, major)| *major <= driver_major);
         // SAFETY: loading NVRTC runs only its own initialisers.
-        let present = usable
-            .iter()
-            .chain(&too_new)
-            .find(|(name, _)| unsafe { Library::new(*name) }.map(std::mem::forget).is_ok());
+        let present = candidates.iter().find(|(name, _)| unsafe { Library::new(*name) }.map(std::mem::forget).is_ok());
         let tried = CANDIDATES.map(|(name, _)| name).join(", ");
         let (name, _) = present.ok_or_else(|| {
             unavailable(format_args!(
@@ -164,7 +162,9 @@ impl Nvrtc {
             Target::Ptx(architecture) => (format!("-arch=compute_{architecture}"), self.ptx),
         };
         let text = |text: &str| CString::new(text).map_err(|error| error.to_string());
-        let options = options.iter().copied().chain([&*architecture]).map(text).collect::<Result<Vec<_>, _>>()?;
+        // With line information, NVRTC 11.8 recurses without end on some kernels for sm_90, which kills the process.
+        let options = options.iter().copied().filter(|&option| self.version.0 >= 12 || option != "-lineinfo");
+        let options = options.chain([&*architecture]).map(text).collect::<Result<Vec<_>, _>>()?;
         let (source, pointers) = (text(source)?, Vec::from_iter(options.iter().map(|option| option.as_ptr())));
         let mut program = std::ptr::null_mut();
         // SAFETY: the strings outlive the calls, and each buffer has the size that NVRTC asks for.

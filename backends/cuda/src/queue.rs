@@ -69,9 +69,9 @@ impl Queue {
     fn reset_state(&self) -> Result<()> {
         let (prints, capacity) =
             self.prints.as_ref().map_or((0, 0), |prints| (prints.as_ptr() as u64, MAX_PRINTS as u64));
-        let state = State { prints, capacity, mailbox: self.mailbox.as_ptr() as u64, ..State::default() };
+        let state = [State { prints, capacity, mailbox: self.mailbox.as_ptr() as u64, ..State::default() }];
         // SAFETY: the block holds a `State`, and the wait keeps the source alive.
-        unsafe { result::memcpy_htod_async(self.state.address, &[state], self.stream.handle) }
+        unsafe { result::memcpy_htod_async(self.state.address, &state, self.stream.handle) }
             .doing("reset the stream")?;
         self.stream.wait()
     }
