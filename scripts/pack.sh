@@ -67,8 +67,8 @@ cat >"$dir/run-tests.sh" <<'END'
 #
 # usage: run-tests.sh [WRAPPER...]
 #
-# Some executables make no CUDA call, which compute-sanitizer must be told to accept:
-#   run-tests.sh compute-sanitizer --error-exitcode 1 --require-cuda-init no
+# Some executables make no CUDA call, and some start processes that lose their GPU on purpose. Hence:
+#   run-tests.sh compute-sanitizer --error-exitcode 1 --require-cuda-init no --target-processes application-only
 export GRANUM_REQUIRE=cuda
 count=0
 failed=

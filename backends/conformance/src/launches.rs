@@ -263,9 +263,11 @@ fn one_kernel_takes_strided_and_reversed_views<S: Space>(space: &S) -> Result<()
     };
     let (from, mut to) = (numbered(space, [600])?, View::<u64, 1, S>::zeros(space, "to", [600])?);
     add(&mut to, &from)?;
-    add(&mut to, &*from.reversed(0)?)?;
+    let backwards = from.reversed(0)?;
+    add(&mut to, &backwards)?;
     assert_eq!(to.to_vec()?, [599; 600]);
-    add(&mut *to.subview_mut(step(1.., 3))?.into_reversed(0)?, &*from.subview(step(.., 2))?)?;
+    let (mut thirds, evens) = (to.subview_mut(step(1.., 3))?.into_reversed(0)?, from.subview(step(.., 2))?);
+    add(&mut thirds, &evens)?;
     assert_elements(&to.to_vec()?, (0..600).map(|i| 599 + if i % 3 == 1 { 2 * (199 - i / 3) } else { 0 }), "strided");
     Ok(())
 }

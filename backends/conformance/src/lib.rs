@@ -1,11 +1,9 @@
 //! The test suite that every Granum backend passes.
 //!
-//! A backend instantiates it from a test target with `harness = false`:
+//! A backend instantiates it from the `main` of a test target with `harness = false`:
 //!
 //! ```no_run
-//! fn main() {
-//!     granum_conformance::main(granum_conformance::trials("host", || Ok(granum_core::Host)));
-//! }
+//! granum_conformance::main(granum_conformance::trials("host", || Ok(granum_core::Host)));
 //! ```
 //!
 //! The groups are ordered so that a new backend can come up one step at a time.
@@ -54,11 +52,16 @@ pub fn cases<S: Space>() -> Vec<Case<S>> {
     groups.concat()
 }
 
+/// The tests that are quick only in a release build.
+pub fn large_cases<S: Space>() -> Vec<Case<S>> {
+    large::cases()
+}
+
 /// The whole suite for the backend called `name`. Each test gets a space of its own from `make`.
 ///
 /// The group `large`, with up to 2^32 iterations and 4 GiB in a test, is skipped in debug builds.
 pub fn trials<S: Space>(name: &str, make: fn() -> Result<S>) -> Vec<Trial> {
-    let mut trials = trials_of(name, make, [cases(), large::cases()].concat());
+    let mut trials = trials_of(name, make, [cases(), large_cases()].concat());
     let outlives = move || make().and_then(edge_cases::a_view_outlives_its_space);
     trials.push(trial(name, "edge_cases::a_view_outlives_its_space", trials[0].has_ignored_flag(), outlives));
     if cfg!(debug_assertions) { skip_large(trials) } else { trials }

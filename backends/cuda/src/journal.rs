@@ -156,8 +156,8 @@ impl Journal {
         };
         let kernel = String::from_utf8_lossy(&Vec::from_iter(self.labels.range(..culprit.label).copied())).into_owned();
         // SAFETY: the caller vouches for the words.
-        let fault =
-            Fault { kernel, file: site.file, line: site.line, cause: unsafe { site.decode(&report.words, view) } };
+        let cause = unsafe { site.decode(&report.words, view) };
+        let fault = Fault { kernel, file: site.file, line: site.line, cause };
         let incident = Arc::new(Incident { error: fault.into(), told: Mutex::default() });
         for entry in self.entries.drain(..) {
             let uses = Vec::from_iter(self.uses.drain(..entry.uses));

@@ -183,8 +183,8 @@ impl Queue {
         while !delivered(self) && self.faulted() == 0 {
             polls = polls.wrapping_add(1);
             // A kernel can die, and some drivers hold a launch back until they are asked about it.
-            // SAFETY: the stream is alive.
             if polls.is_multiple_of(1 << 14)
+                // SAFETY: the stream is alive.
                 && unsafe { sys::cuStreamQuery(self.stream.handle) } != CUresult::CUDA_ERROR_NOT_READY
             {
                 break;

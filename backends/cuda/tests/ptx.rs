@@ -1,5 +1,5 @@
-//! The PTX of generated kernels. This needs NVRTC but no GPU: each library that `GRANUM_TEST_NVRTC` lists, like `PATH`,
-//! or else the one that the backend would find.
+//! The PTX of generated kernels, and the kernels that the emulator does not compile. This needs NVRTC but no GPU: each
+//! library that `GRANUM_TEST_NVRTC` lists, like `PATH`, or else the one that the backend would find.
 
 extern crate granum_core as granum;
 
@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 
 use granum::backend::{AfterFault, Allocation, Arguments, Backend, Device, Launch, Memory};
 use granum::prelude::*;
-use granum::{Result, View};
-use granum_conformance::{is_skipped, trial};
+use granum::{Error, ErrorKind, Result, View};
+use granum_conformance::{is_skipped, large_cases, trial};
 use granum_cuda::offline::{Compiler, Nvrtc, Source, Target};
 
 fn main() {
@@ -17,6 +17,8 @@ fn main() {
     granum_conformance::main(vec![
         trial("nvrtc", "all_checks_call_one_trap_function", skipped, all_checks_call_one_trap_function),
         trial("nvrtc", "arithmetic_is_not_contracted", skipped, arithmetic_is_not_contracted),
+        trial("nvrtc", "the_large_cases_compile", skipped, the_large_cases_compile),
+        trial("nvrtc", "the_transposition_compiles", skipped, the_transposition_compiles),
     ]);
 }
 
@@ -53,6 +55,28 @@ fn arithmetic_is_not_contracted() -> Result<()> {
     Ok(())
 }
 
+fn the_large_cases_compile() -> Result<()> {
+    for (name, case) in large_cases() {
+        let stopped = |space: &Recorded| {
+            assert_eq!(case(space), Err(no_result()), "{name}");
+            Ok(())
+        };
+        compiled(Target::Cubin(90), stopped)?;
+    }
+    Ok(())
+}
+
+fn the_transposition_compiles() -> Result<()> {
+    for nvrtc in libraries()? {
+        for element in ["unsigned char", "unsigned long long", "uint4"] {
+            let options = ["-std=c++17", &format!("-DGRANUM_ELEMENT={element}")];
+            let image = nvrtc.compile(include_str!("../src/device/transpose.cu"), Target::Cubin(90), &options);
+            assert_eq!(image.err(), None, "{element}");
+        }
+    }
+    Ok(())
+}
+
 fn libraries() -> Result<Vec<Nvrtc>> {
     match std::env::var_os("GRANUM_TEST_NVRTC").filter(|listed| !listed.is_empty()) {
         Some(listed) => std::env::split_paths(&listed).map(|path| Nvrtc::load(&path)).collect(),
@@ -60,13 +84,22 @@ fn libraries() -> Result<Vec<Nvrtc>> {
     }
 }
 
-/// What each library makes of the last launch in `work`.
-fn ptx_of(work: impl FnOnce(&Recorded) -> Result<()>) -> Result<Vec<String>> {
+/// What each library makes of each launch in `work`.
+fn compiled(target: Target, work: impl FnOnce(&Recorded) -> Result<()>) -> Result<Vec<Vec<u8>>> {
     let recorder = Arc::new(Recorder::default());
     work(&Recorded(Backend::Device(recorder.clone())))?;
-    let source = recorder.0.lock().unwrap().take().expect("there was a launch");
-    let compile = |nvrtc| Compiler::new(nvrtc, Target::Ptx(90))?.kernel(&source);
-    libraries()?.into_iter().map(|nvrtc| Ok(String::from_utf8(compile(nvrtc)?).expect("PTX is text"))).collect()
+    let compilers = libraries()?.into_iter().map(|nvrtc| Compiler::new(nvrtc, target)).collect::<Result<Vec<_>>>()?;
+    let sources = recorder.0.lock().unwrap();
+    assert!(!sources.is_empty(), "nothing was launched");
+    sources.iter().flat_map(|source| compilers.iter().map(|compiler| compiler.kernel(source))).collect()
+}
+
+fn ptx_of(work: impl FnOnce(&Recorded) -> Result<()>) -> Result<impl Iterator<Item = String>> {
+    Ok(compiled(Target::Ptx(90), work)?.into_iter().map(|ptx| String::from_utf8(ptx).expect("PTX is text")))
+}
+
+fn no_result() -> Error {
+    Error::new(ErrorKind::Backend, "a recorded reduction has no result")
 }
 
 #[derive(Clone)]
@@ -81,9 +114,9 @@ unsafe impl Space for Recorded {
     }
 }
 
-/// A device that keeps the source of its last launch, and runs nothing.
+/// A device that keeps the sources of its launches, and runs nothing.
 #[derive(Default)]
-struct Recorder(Mutex<Option<Source>>);
+struct Recorder(Mutex<Vec<Source>>);
 
 struct Nowhere;
 
@@ -116,11 +149,10 @@ unsafe impl Device for Recorder {
     }
 
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
-        assert!(launch.reduction.is_none(), "there would be no result");
         let mut arguments = Arguments::default();
         arguments.pack(launch.captures, &mut |_| {});
-        *self.0.lock().unwrap() = Some(Source::new(launch, &arguments)?);
-        Ok(())
+        self.0.lock().unwrap().push(Source::new(launch, &arguments)?);
+        if launch.reduction.is_some() { Err(no_result()) } else { Ok(()) }
     }
 
     fn fence(&self) -> Result<()> {
