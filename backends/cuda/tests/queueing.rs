@@ -12,7 +12,7 @@ type Line = View<u64, 1, Cuda>;
 fn main() -> Result<()> {
     if let Some(role) = child::role() {
         let space = Cuda::new(0)?;
-        spoil(&space, &mut *line(&space)?)?;
+        spoil_a_temporary(&space)?;
         return if role == "wait" { space.fence() } else { Ok(()) };
     }
     macro_rules! cases {
@@ -45,6 +45,11 @@ fn line(space: &Cuda) -> Result<OwnedView<u64, 1, Cuda>> {
 /// Queues a launch that writes `view` and faults.
 fn spoil(space: &Cuda, view: &mut Line) -> Result<()> {
     space.parallel_for("spoil", 0..view.len() + 1, kernel!(|i| view[i] = 666))
+}
+
+fn spoil_a_temporary(space: &Cuda) -> Result<()> {
+    let mut view = line(space)?;
+    spoil(space, &mut view)
 }
 
 fn increment(space: &Cuda, view: &mut Line) -> Result<()> {
@@ -83,7 +88,7 @@ fn a_fault_surfaces_at_the_next_wait_and_skips_what_was_queued(space: &Cuda) -> 
 fn a_skipped_transposition_leaves_its_destination(space: &Cuda) -> Result<()> {
     let from = View::<u64, 2, Cuda>::from_shape(space, "from", [64, 64], &[1; 4096])?;
     let mut to = View::<u64, 2, Cuda>::with_layout(space, "to", [64, 64], Layout::ColumnMajor)?;
-    spoil(space, &mut *line(space)?)?;
+    spoil_a_temporary(space)?;
     deep_copy(&mut to, &from)?;
     assert_spoiled(space.fence());
     assert_eq!(to.to_vec()?, [0; 4096]);
@@ -94,7 +99,7 @@ fn initialisation_is_not_skipped(space: &Cuda) -> Result<()> {
     let (mut resized, mut guarded) = (line(space)?, line(space)?);
     let mut guard = guarded.write()?;
     guard[0] = 9;
-    spoil(space, &mut *line(space)?)?;
+    spoil_a_temporary(space)?;
     drop(guard);
     let (zeros, filled, clone) = (Line::zeros(space, "zeros", [4])?, line(space)?, resized.try_clone()?);
     resized.resize([5])?;
@@ -115,7 +120,7 @@ fn a_fault_survives_a_long_queue(space: &Cuda) -> Result<()> {
 }
 
 fn a_fault_names_a_view_that_is_gone(space: &Cuda) -> Result<()> {
-    spoil(space, &mut *line(space)?)?;
+    spoil_a_temporary(space)?;
     let mut successor = Line::zeros(space, "successor", [4])?;
     increment(space, &mut successor)?;
     assert_spoiled(space.fence());
@@ -162,7 +167,7 @@ fn a_clone_of_a_spoiled_view_is_spoiled(space: &Cuda) -> Result<()> {
 }
 
 fn the_fault_of_a_finished_thread_reaches_a_fence(space: &Cuda) -> Result<()> {
-    on_another_thread(|| spoil(space, &mut *line(space)?))?;
+    on_another_thread(|| spoil_a_temporary(space))?;
     assert_spoiled(space.fence());
     Ok(())
 }
