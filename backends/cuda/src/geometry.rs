@@ -22,6 +22,8 @@ enum Skeleton {
 pub(crate) struct Class {
     skeleton: Skeleton,
     large: bool,
+    /// Whether nearly every leaf of a reduction lies within one row.
+    long_rows: bool,
     /// Whether positions need 64-bit division.
     pub(crate) wide: bool,
 }
@@ -33,6 +35,7 @@ pub(crate) struct Schedule {
     pub(crate) unroll: usize,
     /// Whether a reduction gives each iteration a thread.
     pub(crate) spread: bool,
+    long_rows: bool,
 }
 
 /// The blocks and threads of one launch.
@@ -72,18 +75,28 @@ impl Class {
             None if len >= LARGE && tiles(launch, UNROLL).is_some() && tiles(launch, 1).is_some() => Skeleton::Tiled,
             None => Skeleton::Flat,
         };
-        Self { skeleton, large: len >= LARGE, wide: len >= 1 << 31 && launch.start.len() > 1 }
+        let row = extents(launch).next_back().filter(|_| skeleton == Skeleton::Reduce && launch.start.len() > 1);
+        let long_rows = row.is_some_and(|row| row.is_multiple_of(LEAF) || row >= 16 * LEAF);
+        Self { skeleton, large: len >= LARGE, long_rows, wide: len >= 1 << 31 && launch.start.len() > 1 }
     }
 
     /// A small number that tells classes apart.
     pub(crate) fn key(self) -> usize {
-        self.skeleton as usize * 4 + usize::from(self.large) * 2 + usize::from(self.wide)
+        self.skeleton as usize * 8
+            + usize::from(self.long_rows) * 4
+            + usize::from(self.large) * 2
+            + usize::from(self.wide)
     }
 
     pub(crate) fn schedule(self, light: bool) -> Schedule {
         let reduces = self.skeleton == Skeleton::Reduce;
         let unroll = if light && (self.large || reduces) { UNROLL } else { 1 };
-        Schedule { skeleton: self.skeleton, unroll, spread: reduces && !light && !self.large }
+        Schedule {
+            skeleton: self.skeleton,
+            unroll,
+            spread: reduces && !light && !self.large,
+            long_rows: self.long_rows,
+        }
     }
 }
 
@@ -92,7 +105,8 @@ impl Schedule {
         match self.skeleton {
             Skeleton::Flat => include_str!("device/flat.cu"),
             Skeleton::Tiled => include_str!("device/tiled.cu"),
-            Skeleton::Reduce => include_str!("device/reduce.cu"),
+            Skeleton::Reduce if self.long_rows => concat!("#define LONG_ROWS true\n", include_str!("device/reduce.cu")),
+            Skeleton::Reduce => concat!("#define LONG_ROWS false\n", include_str!("device/reduce.cu")),
         }
     }
 

@@ -17,6 +17,10 @@ use crate::{Coordinates, Element, Reduction, Result};
 #[repr(align(64))]
 struct Batch(#[expect(dead_code, reason = "reached through a pointer")] [u8; 4096]);
 
+/// Keeps the results of different threads on different cache lines.
+#[repr(align(64))]
+struct Line<P>(P);
+
 /// Runs and folds this many whole leaves of one row, from an index and its position, in the kernel's fast form.
 type Stream<I, R, P> = unsafe fn(*const (), &R, (I, usize), usize, &mut Tree<P>);
 
@@ -68,28 +72,42 @@ fn reduce_job<I: Coordinates, T: Element, R: Reduction<T>>(
             total = Some(tree.total(reducer));
         });
     } else {
-        // Each task is a whole subtree: a power of two of leaves.
-        let span = LEAF * leaves.div_ceil(threads * (leaves / (16 * threads)).clamp(8, 32)).next_power_of_two();
+        let span = LEAF * leaves_per_task(leaves, threads, job.cost.get());
         let count = len.div_ceil(span);
-        let mut partials = Box::<[R::Partial]>::new_uninit_slice(count);
+        let mut partials = Box::<[Line<R::Partial>]>::new_uninit_slice(count);
         let shared = Disjoint(partials.as_mut_ptr());
         let run = |tasks: Range<usize>| {
             outcome.guard(|| {
                 // SAFETY: the executor hands out each task once.
                 for (task, partial) in tasks.clone().zip(unsafe { shared.slice(tasks) }) {
                     // SAFETY: as above.
-                    partial.write(unsafe { fold_span(reducer, job, stream, task * span..len.min((task + 1) * span)) });
+                    partial.write(Line(unsafe {
+                        fold_span(reducer, job, stream, task * span..len.min((task + 1) * span))
+                    }));
                 }
             });
         };
         executor.execute(&Tasks { count, iterations: len, cost: job.cost, run: &run });
         outcome.guard(|| {
             // SAFETY: `guard` runs this only if no task failed.
-            partials.iter().for_each(|partial| tree.push(reducer, unsafe { partial.assume_init() }));
+            partials.iter().for_each(|partial| tree.push(reducer, unsafe { partial.assume_init_ref() }.0));
             total = Some(tree.total(reducer));
         });
     }
     outcome.finish().map(|()| total.expect("a launch that did not fail has a total"))
+}
+
+/// The size of a task, which is a whole subtree: a power of two of leaves. Many small tasks let threads take over from
+/// a slow one, but in a short launch collecting their results would cost more, so it gets the fewest that share evenly.
+fn leaves_per_task(leaves: usize, threads: usize, cost: Option<f32>) -> usize {
+    /// The nanoseconds of one thread's share in a short launch.
+    const SHORT: f32 = 50_000.0;
+    let (share, small) = (leaves.div_ceil(threads), leaves.div_ceil(32 * threads).next_power_of_two());
+    if cost.is_none_or(|cost| cost * (share * LEAF) as f32 > SHORT) {
+        return small;
+    }
+    let mut sizes = (0..=share.next_power_of_two().ilog2()).rev().map(|level| 1 << level);
+    sizes.find(|&size| 8 * share.next_multiple_of(size) <= 9 * share).unwrap_or(1)
 }
 
 /// Runs and folds the positions of a subtree.

@@ -25,27 +25,35 @@ pub fn lane_reduce<T: Element, R: Reduction<T, Partial = T>>(
     let mut depth = 0;
     for leaf in 0..len.div_ceil(LEAF) {
         let (first, left) = (range.start + leaf * LEAF, len - leaf * LEAF);
-        // One thread walks the lanes in the order of their tree, so it holds five partial results and not 32.
-        let mut partial = Reduction::identity(&reducer);
-        let (mut p16, mut p8, mut p4, mut p2, mut p1) = (partial, partial, partial, partial, partial);
-        for turn in 0..LANES as u32 {
-            let lane = (turn.reverse_bits() >> 27) as usize;
-            partial = Reduction::identity(&reducer);
+        // One thread walks the lanes in the order of their tree, so it holds few partial results. It takes four
+        // neighbouring lanes at a time, whose loads can then be one.
+        let mut quad = [Reduction::identity(&reducer); 4];
+        let (mut q16, mut q8, mut q4) = (quad, quad, quad);
+        for turn in 0..8u32 {
+            let lane = 4 * (turn.reverse_bits() >> 29) as usize;
+            quad = [Reduction::identity(&reducer); 4];
             if left >= LEAF {
                 for row in 0..const { LEAF / LANES } {
-                    partial = Reduction::combine(&reducer, partial, item(first + lane + row * LANES));
+                    for k in 0..4 {
+                        quad[k] = Reduction::combine(&reducer, quad[k], item(first + lane + row * LANES + k));
+                    }
                 }
             } else {
                 for row in 0..(left + LANES - 1 - lane) / LANES {
-                    partial = Reduction::combine(&reducer, partial, item(first + lane + row * LANES));
+                    for k in 0..4 {
+                        if lane + row * LANES + k < left {
+                            quad[k] = Reduction::combine(&reducer, quad[k], item(first + lane + row * LANES + k));
+                        }
+                    }
                 }
             }
-            let _ = merge(&reducer, turn & 1 == 0, &mut p16, &mut partial)
-                && merge(&reducer, turn & 2 == 0, &mut p8, &mut partial)
-                && merge(&reducer, turn & 4 == 0, &mut p4, &mut partial)
-                && merge(&reducer, turn & 8 == 0, &mut p2, &mut partial)
-                && merge(&reducer, turn & 16 == 0, &mut p1, &mut partial);
+            let _ = merge(&reducer, turn & 1 == 0, &mut q16, &mut quad)
+                && merge(&reducer, turn & 2 == 0, &mut q8, &mut quad)
+                && merge(&reducer, turn & 4 == 0, &mut q4, &mut quad);
         }
+        let (even, odd) =
+            (Reduction::combine(&reducer, quad[0], quad[2]), Reduction::combine(&reducer, quad[1], quad[3]));
+        let mut partial = Reduction::combine(&reducer, even, odd);
         for _ in 0..leaf.trailing_ones() {
             depth -= 1;
             partial = Reduction::combine(&reducer, finished[depth], partial);
@@ -60,13 +68,20 @@ pub fn lane_reduce<T: Element, R: Reduction<T, Partial = T>>(
     finished[0]
 }
 
-/// Keeps a left subtree for later, or joins a right one to it and tells the caller to go up a level.
+/// Keeps left subtrees for later, or joins right ones to them and tells the caller to go up a level.
 #[device]
-fn merge<T: Element, R: Reduction<T, Partial = T>>(reducer: &R, is_left: bool, left: &mut T, partial: &mut T) -> bool {
+fn merge<T: Element, R: Reduction<T, Partial = T>>(
+    reducer: &R,
+    is_left: bool,
+    left: &mut [T; 4],
+    quad: &mut [T; 4],
+) -> bool {
     if is_left {
-        *left = *partial;
+        *left = *quad;
     } else {
-        *partial = Reduction::combine(reducer, *left, *partial);
+        for k in 0..4 {
+            quad[k] = Reduction::combine(reducer, left[k], quad[k]);
+        }
     }
     !is_left
 }
@@ -92,10 +107,11 @@ fn on_host<T: Element, R: Reduction<T, Partial = T>>(range: Range<usize>, reduce
             slot.write(item(range.start + done + k));
         }
         // SAFETY: the loop above wrote each item.
+        let items = unsafe { items.assume_init_ref() };
         tree.push(
             &reducer,
             reducer.leaf(
-                unsafe { items.assume_init_ref() },
+                items,
                 #[inline(always)]
                 |item| *item,
                 done,

@@ -122,9 +122,19 @@ INLINE void run(const Launch& launch, Body body, Identity identity, Lift lift, C
         for (u32 k = 0; k < count; k++) {
             u64 position = (first + k) * LEAF + lane;
             P lanes = ORDERED ? identity() : value;
-            if (UNROLL > 1 && (first + k + 1) * LEAF <= launch.len) {
+            // With LONG_ROWS, the items of a leaf are a fixed distance apart unless it runs into the next row.
+            const Index start = locate<RANK>(launch, position - lane);
+            const auto& columns = launch.axis[RANK - 1];
+            const bool whole = LONG_ROWS ? start.along[RANK - 1] - columns.start + LEAF <= columns.extent
+                                         : (first + k + 1) * LEAF <= launch.len;
+            if (UNROLL > 1 && whole) {
 #pragma unroll
-                for (u32 row = 0; row < LEAF / LANES; row++) lanes = combine(lanes, item(position + row * LANES));
+                for (u32 row = 0; row < LEAF / LANES; row++) {
+                    Index index = start;
+                    index.along[RANK - 1] += lane + (u64)row * LANES;
+                    if (!LONG_ROWS) index = locate<RANK>(launch, position + row * LANES);
+                    lanes = combine(lanes, lift(body(index), position + row * LANES));
+                }
             } else {
 #pragma unroll 1
                 for (u32 row = 0; row < LEAF / LANES && position < launch.len; row++, position += LANES) lanes = combine(lanes, item(position));
