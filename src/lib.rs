@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 
 mod any_space;
+#[cfg(doctest)]
+mod manual;
 
 pub use any_space::AnySpace;
 pub use granum_core::*;

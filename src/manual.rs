@@ -1,0 +1,14 @@
+//! Runs the code blocks of the manual as tests.
+
+macro_rules! pages {
+    ($($page:ident)*) => {$(
+        #[doc = include_str!(concat!("../docs/", stringify!($page), ".md"))]
+        mod $page {}
+    )*};
+}
+
+pages! {
+    views
+    launches
+    faults
+}
