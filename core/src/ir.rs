@@ -16,7 +16,7 @@ pub use bumpalo::Bump as Arena;
 pub struct Program<'a> {
     /// The functions, callees first. None is recursive.
     pub functions: Vec<Function<'a>>,
-    /// Constant data: the type and the bytes of each [`ExprKind::Table`].
+    /// Constant data: for each [`ExprKind::Table`], a plain type of its alignment, and its bytes.
     pub tables: Vec<(&'a Type<'a>, Vec<u8>)>,
     /// The places that can fault or print.
     pub sites: Vec<Site>,

@@ -55,7 +55,7 @@ pub mod __private {
     pub use crate::kernel::{Captured, Proof, Reach, Signature, Site, capture, kernel, own};
     pub use crate::lang::describe::*;
     pub use crate::lang::index::{At, Builtin, ByImpl, DeviceIndex, DeviceIndexMut, Proved, Read, Write, at};
-    pub use crate::lang::library::{Inclusive, IntoSequence, Sequence, chunk_index, methods, std_functions};
+    pub use crate::lang::library::{Attempt, Failure, Inclusive, IntoWalk, Walk, chunk_index, methods, std_functions};
     pub use crate::lang::syntax;
     pub use crate::partition::WrittenByKernel;
     pub use crate::types::{Cursor, Field, Referent, Type, Value, Variant, ViewVisitor};

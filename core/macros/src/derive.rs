@@ -82,24 +82,37 @@ fn header(input: &DeriveInput, generics: &Generics, implemented: TokenStream) ->
 }
 
 pub(crate) fn expand(input: &DeriveInput, level: Level) -> Result<TokenStream> {
-    let packed = |attribute: &&syn::Attribute| {
-        attribute.path().is_ident("repr") && mentions(attribute, &|name| name == "packed")
+    let repr = |word: &str| {
+        input
+            .attrs
+            .iter()
+            .find(|attribute| attribute.path().is_ident("repr") && mentions(attribute, &|name| name == word))
     };
-    if let Some(attribute) = input.attrs.iter().find(packed) {
+    if let (Some(attribute), Data::Enum(_)) = (repr("align"), &input.data) {
+        return Err(Error::new_spanned(
+            attribute,
+            "an enum in a kernel cannot have `repr(align)`: align a struct around it",
+        ));
+    }
+    if let Some(attribute) = repr("packed") {
         return Err(Error::new_spanned(
             attribute,
             "a packed struct cannot be used in a kernel, since devices need aligned fields",
         ));
     }
     let impls = describe(input, level)?;
-    let (marker, allow) = (header(input, &input.generics, quote!(KernelTypesCannotImplementDrop)), allow_all());
+    // A device would not run these traits where rustc calls them unasked.
+    let refusals = ["Drop", "Deref"].map(|name| {
+        let (refused, marker) = (format_ident!("{name}"), format_ident!("KernelTypesCannotImplement{name}"));
+        let header = header(input, &input.generics, quote!(#marker));
+        quote!(trait #marker {} impl<T: ::core::ops::#refused> #marker for T {} #header {})
+    });
+    let allow = allow_all();
     Ok(quote! {
         #allow
         const _: () = {
             #impls
-            trait KernelTypesCannotImplementDrop {}
-            impl<T: ::core::ops::Drop> KernelTypesCannotImplementDrop for T {}
-            #marker {}
+            #(#refusals)*
         };
     })
 }
@@ -138,8 +151,9 @@ fn describe(input: &DeriveInput, level: Level) -> Result<TokenStream> {
             quote!(#private::Variant { name: #name, tag: #tag as i128, fields: #fields })
         });
         let arms = arms(&|k, names, _| quote!(visit(#k, &[#(::core::ptr::from_ref(#names).cast()),*])));
+        let size = if fieldless { quote!(::core::mem::size_of::<Self>()) } else { quote!(0) };
         quote! {
-            #private::Type::host_enum(&[#(#described),*], ::core::mem::size_of::<Self>(), |value, visit| {
+            #private::Type::host_enum(&[#(#described),*], #size, |value, visit| {
                 match unsafe { &*value.cast::<Self>() } { #arms _ => {} }
             })
         }

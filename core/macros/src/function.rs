@@ -75,6 +75,11 @@ impl Function<'_> {
                 "a device function cannot return `!`: call `panic!` where it is needed",
             ));
         }
+        if let ReturnType::Type(_, ty) = &signature.output
+            && mentions(ty, &|name| name == "impl")
+        {
+            return Err(Error::new_spanned(ty, "a device function cannot return `impl Trait`: name the type"));
+        }
         Ok(())
     }
 
@@ -197,7 +202,7 @@ impl Function<'_> {
         });
         let numbers: Vec<_> = numbers.collect();
         let result_number = match &self.signature.output {
-            ReturnType::Type(_, ty) => read(&result_slot, ty.span(), !mentions(ty, &|name| name == "impl")),
+            ReturnType::Type(_, ty) => read(&result_slot, ty.span(), true),
             ReturnType::Default => quote!(None),
         };
 
@@ -219,8 +224,8 @@ impl Function<'_> {
             )
         };
         let ty = match &self.signature.output {
-            ReturnType::Type(_, ty) if !mentions(ty, &|name| name == "impl") => quote!(#ty),
-            _ => quote!(_),
+            ReturnType::Type(_, ty) => quote!(#ty),
+            ReturnType::Default => quote!(()),
         };
         let (inherited, allow, trust) = (inherited(self.attributes), allow_all(), trust());
         Ok(quote! {

@@ -203,17 +203,20 @@ fn implementation(mut block: ItemImpl, library: bool) -> Result<TokenStream> {
         impl #impl_generics ::granum::#module::#twin #arguments for #self_ty #where_clause { #(#types)* #(#siblings)* }
     };
     if let (true, syn::PathArguments::AngleBracketed(index)) = (indexing, arguments) {
-        output.extend(kernel_indexing(&block, &index.args, name == "IndexMut"));
+        output.extend(kernel_indexing(&block, &index.args, name == "IndexMut", false));
+        // A method's receiver is borrowed mutably after its description is chosen. That is harmless only for the
+        // library's impls, whose two methods agree.
+        output.extend((library && name == "IndexMut").then(|| kernel_indexing(&block, &index.args, true, true)));
     }
     output.extend((!library).then(|| block.into_token_stream()));
     Ok(output)
 }
 
 /// The impls through which a kernel's `a[at(i, ..)]` reaches a device `Index` or `IndexMut`.
-fn kernel_indexing(block: &ItemImpl, index: impl ToTokens, mutable: bool) -> TokenStream {
+fn kernel_indexing(block: &ItemImpl, index: impl ToTokens, mutable: bool, as_receiver: bool) -> TokenStream {
     let ((impl_generics, _, where_clause), self_ty, private) =
         (block.generics.split_for_impl(), &block.self_ty, quote!(::granum::__private));
-    let mode = if mutable { quote!(#private::Write) } else { quote!(#private::Read) };
+    let mode = if mutable && !as_receiver { quote!(#private::Write) } else { quote!(#private::Read) };
     let at = quote!(#private::At<#index, #mode, #private::ByImpl<#self_ty, #index, #mode>>);
     let mutation = mutable.then(|| quote! {
         impl #impl_generics ::core::ops::IndexMut<#at> for #self_ty #where_clause {
@@ -223,6 +226,9 @@ fn kernel_indexing(block: &ItemImpl, index: impl ToTokens, mutable: bool) -> Tok
             }
         }
     });
+    if as_receiver {
+        return quote!(#mutation);
+    }
     quote! {
         impl #impl_generics ::core::ops::Index<#at> for #self_ty #where_clause {
             type Output = <Self as #private::DeviceIndex<#index>>::Output;

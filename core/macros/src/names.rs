@@ -59,3 +59,15 @@ pub(crate) fn mentions(tokens: impl ToTokens, test: &dyn Fn(&Ident) -> bool) -> 
         _ => false,
     })
 }
+
+/// Tells variables and labels apart as rustc does: by spelling, and by the `macro_rules!` expansion that wrote them.
+/// Only its debug output reveals a span's expansion.
+pub(crate) fn hygienic(name: &Ident) -> String {
+    format!("{} {:?}", name.unraw(), Span::call_site().resolved_at(name.span()))
+}
+
+/// Whether this names a primitive type that kernels have.
+pub(crate) fn is_primitive(name: &Ident) -> bool {
+    const PRIMITIVES: &str = "i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64 bool";
+    PRIMITIVES.split(' ').any(|primitive| name == primitive)
+}

@@ -215,14 +215,20 @@ pub trait Printable: Element {
 }
 impl<T: Element> Printable for T {}
 
+const fn check_message<A: Element>() {
+    assert!(A::TYPE.words() <= crate::backend::MAX_REPORT_WORDS, "this message shows too many numbers for a kernel");
+}
+
 #[cold]
 #[inline(never)]
 #[track_caller]
-pub fn panic<A, F: Fn(A) -> String>(arguments: A, render: F, _: Slot<(A, F)>) -> ! {
+pub fn panic<A: Element, F: Fn(A) -> String>(arguments: A, render: F, _: Slot<(A, F)>) -> ! {
+    const { check_message::<A>() };
     crate::host::raise(crate::Cause::Panic(render(arguments)))
 }
 
-pub fn print<A, F: Fn(A) -> String>(arguments: A, render: F, _: Slot<(A, F)>) {
+pub fn print<A: Element, F: Fn(A) -> String>(arguments: A, render: F, _: Slot<(A, F)>) {
+    const { check_message::<A>() };
     print!("{}", render(arguments));
 }
 

@@ -45,6 +45,10 @@ pub enum Expr {
     Field(Node, &'static str),
     Deref(Node),
     Ref(Node),
+    /// A `'static` reference to a constant.
+    Promoted(Node),
+    /// A temporary that holds a constant and may be changed.
+    Copy(Node),
     /// `proved` has a bit for each axis whose check can be made before the launch.
     Index {
         base: Node,
@@ -117,8 +121,8 @@ pub enum Pattern {
     Deref(&'static Pattern),
     /// A struct or variant, by name, with named fields.
     Fields(&'static str, &'static [(&'static str, Pattern)]),
-    /// A tuple, array, struct or variant, with the fields before and after `..`.
-    Positions(&'static str, &'static [Pattern], &'static [Pattern]),
+    /// A tuple, array, struct or variant, with the fields before and after `..`, and whether it lacks `..`.
+    Positions(&'static str, &'static [Pattern], &'static [Pattern], bool),
     Or(&'static [Pattern]),
 }
 

@@ -1,10 +1,9 @@
-//! Building structs, enums and arrays, from expressions and from host constants.
+//! Building structs, enums and arrays.
 
 use super::Flow;
 use super::builder::Builder;
-use crate::ir::{Expr, ExprKind};
-use crate::lang::describe::Fact;
-use crate::lang::syntax::{self, Expr as Syntax, Slot};
+use crate::ir::Expr;
+use crate::lang::syntax::{self, Expr as Syntax};
 use crate::types::{Enum, Field, Struct, Type};
 
 /// The number of a variant's first field, its fields, and for an enum the place and the value of its tag.
@@ -85,78 +84,5 @@ impl<'a> Builder<'_, 'a> {
             Ok(())
         })?;
         Ok(array)
-    }
-
-    pub(super) fn constant(&mut self, slot: Slot) -> Flow<Expr<'a>> {
-        let Fact::Constant(ty, host, _) = self.source.facts[slot] else { unreachable!("a constant slot") };
-        // SAFETY: the describer stored a value of this type in the arena.
-        unsafe { self.host_value(ty, host) }
-    }
-
-    /// Bakes a host value into the program.
-    ///
-    /// # Safety
-    /// `host` points to a valid value of type `ty`.
-    unsafe fn host_value(&mut self, ty: &'a Type<'a>, host: *const u8) -> Flow<Expr<'a>> {
-        if let Some((size, _)) = ty.layout() {
-            let mut bytes = vec![0; size.max(16)];
-            // SAFETY: primitives have no padding, and lie inside both the value and `bytes`.
-            ty.for_each_scalar(0, &mut |at, scalar| unsafe {
-                host.add(at).copy_to(bytes[at..].as_mut_ptr(), scalar.size())
-            });
-            if ty.scalar().is_some() {
-                return Ok(self.scalar(ty, u128::from_le_bytes(*bytes.first_chunk().expect("at least 16 bytes"))));
-            }
-            self.lowering.program.tables.push((ty, bytes));
-            return Ok(self.node(ty, ExprKind::Table(self.lowering.program.tables.len() - 1)));
-        }
-        let result = self.local(ty, false);
-        let mut parts = Vec::new();
-        // SAFETY: each part lies where the description of `ty` says, and references in a constant are `'static`.
-        unsafe {
-            match *ty {
-                Type::Struct(Struct { fields, .. }) => {
-                    parts.extend(
-                        fields.iter().enumerate().map(|(k, field)| (self.field(result, k), host.add(field.offset))),
-                    );
-                }
-                Type::Array { len, stride, .. } => {
-                    parts.extend((0..len).map(|k| (self.element(result, self.size(k)), host.add(k * stride))));
-                }
-                Type::Enum(ty) => (ty.inspect)(host, &mut |variant, fields| {
-                    let (tag, value) = self.tag(result, ty, variant);
-                    self.assign(tag, value);
-                    parts.extend(
-                        (ty.first_field(variant)..).zip(fields).map(|(k, &host)| (self.field(result, k), host)),
-                    );
-                }),
-                Type::Pointer { target, follow: Some(follow) } => {
-                    let (host, len) = follow(host);
-                    let target = match *target {
-                        Type::Slice(element, stride) => self.lowering.arena.alloc(Type::Array { element, len, stride }),
-                        _ => target,
-                    };
-                    if target.layout().is_none() {
-                        return Err(self.unsupported("a constant refers to something other than plain data"));
-                    }
-                    let referent = self.host_value(target, host)?;
-                    let referent = self.as_table(referent);
-                    return self.coerce(referent, ty);
-                }
-                _ => return Err(self.unsupported("this type cannot be a constant")),
-            }
-            for (place, host) in parts {
-                let value = self.host_value(place.ty, host)?;
-                self.assign(place, value);
-            }
-        }
-        Ok(result)
-    }
-
-    /// Moves a primitive constant to a table, so that its address outlives the function.
-    pub(super) fn as_table(&mut self, value: Expr<'a>) -> Expr<'a> {
-        let ExprKind::Scalar(bits) = *value.kind else { return value };
-        self.lowering.program.tables.push((value.ty, bits.to_le_bytes().to_vec()));
-        self.node(value.ty, ExprKind::Table(self.lowering.program.tables.len() - 1))
     }
 }

@@ -97,7 +97,7 @@ impl Arguments {
                 (_, Type::Array { element, len, stride }) => {
                     (0..len).for_each(|k| self.walk(element, at(k * stride), visit))
                 }
-                (_, Type::Pointer { target, follow: Some(follow) }) => {
+                (_, Type::Pointer { target, follow: Some(follow), .. }) => {
                     self.walk(target, host.map(|host| follow(host).0), visit)
                 }
                 (_, Type::Enum(ty)) => {

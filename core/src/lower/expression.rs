@@ -7,9 +7,6 @@ use crate::lang::describe::Fact;
 use crate::lang::syntax::{self, Expr as Syntax, Literal, Slot};
 use crate::types::{ScalarType, Struct, Type};
 
-/// The most words that one message may carry.
-const MAX_MESSAGE_WORDS: usize = crate::backend::MAX_REPORT_WORDS;
-
 impl<'a> Builder<'_, 'a> {
     /// Evaluates an expression to a value that later statements cannot change.
     pub(super) fn value(&mut self, syntax: &'static Syntax) -> Flow<Expr<'a>> {
@@ -46,6 +43,12 @@ impl<'a> Builder<'_, 'a> {
                 let place = self.borrowed(place)?;
                 Ok(self.address(place))
             }
+            Syntax::Promoted(constant) => {
+                let constant = self.expression(constant)?;
+                let constant = self.as_table(constant)?;
+                Ok(self.address(constant))
+            }
+            Syntax::Copy(constant) => self.expression(constant).map(|value| self.temporary(value, true)),
             Syntax::Index { base, index, slot, proved, line } => self.index(base, index, slot, proved, line),
             Syntax::Call(slot, arguments, line) => self.call(slot, arguments, line),
             Syntax::CallClosure(closure, arguments) => {
@@ -131,9 +134,6 @@ impl<'a> Builder<'_, 'a> {
             self.flatten(argument, &mut words);
         }
         self.at_line(line);
-        if words.len() > MAX_MESSAGE_WORDS {
-            return Err(self.unsupported(format_args!("a message can show at most {MAX_MESSAGE_WORDS} numbers")));
-        }
         Ok((SiteKind::Message(ty, render), words))
     }
 

@@ -6,6 +6,7 @@ mod aggregate;
 mod arguments;
 mod builder;
 mod call;
+mod constant;
 mod control;
 mod expression;
 mod operator;
@@ -102,6 +103,6 @@ impl<'a> Lowering<'a> {
     }
 
     fn pointer_to(&self, target: &'a Type<'a>) -> &'a Type<'a> {
-        self.arena.alloc(Type::Pointer { target, follow: None })
+        self.arena.alloc(Type::Pointer { target, exclusive: false, follow: None })
     }
 }

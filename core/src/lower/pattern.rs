@@ -51,7 +51,7 @@ impl<'a> Builder<'_, 'a> {
             Pattern::Wild => Ok(()),
             Pattern::Bind { variable, by_ref: explicit, mutable, inner } => {
                 self.pattern(inner, place, by_ref, failed)?;
-                let value = if explicit || (by_ref && !mutable) { self.address(place) } else { place };
+                let value = if explicit || (by_ref && !mutable) { self.borrow(place, mutable) } else { place };
                 // The alternatives of an or-pattern bind the same variable.
                 let local = self.variables.get(&variable).copied().unwrap_or_else(|| self.local(value.ty, mutable));
                 self.variables.insert(variable, local);
@@ -77,7 +77,20 @@ impl<'a> Builder<'_, 'a> {
                     self.pattern(pattern, part, by_ref, failed)
                 })
             }
-            Pattern::Positions(name, before, after) => {
+            Pattern::Positions(_, before, after, exact) if matches!(place.ty, Type::Slice(..)) => {
+                let span = self.address(place);
+                let (start, len) = (self.field(span, 0), self.field(span, 1));
+                if let Some(failed) = failed {
+                    let least = self.size(before.len() + after.len());
+                    self.require(self.test(if exact { Op::Eq } else { Op::Ge }, len, least), failed);
+                }
+                before.iter().chain(after).enumerate().try_for_each(|(k, pattern)| {
+                    let from_end = self.op(Type::USIZE, Op::Sub, &[len, self.size(before.len() + after.len() - k)]);
+                    let part = self.offset(start, if k < before.len() { self.size(k) } else { from_end })?;
+                    self.pattern(pattern, part, by_ref, failed)
+                })
+            }
+            Pattern::Positions(name, before, after, _) => {
                 let (first, len) = match *place.ty {
                     Type::Array { len, .. } => (None, len),
                     _ => self.open(place, name, failed).map(|(first, fields)| (Some(first), fields.len()))?,

@@ -87,7 +87,7 @@ impl<'a> Builder<'_, 'a> {
         self.fault_if(self.test(Op::Ge, index, len), SiteKind::Array, vec![index, len]);
     }
 
-    fn offset(&mut self, pointer: Expr<'a>, by: Expr<'a>) -> Flow<Expr<'a>> {
+    pub(super) fn offset(&mut self, pointer: Expr<'a>, by: Expr<'a>) -> Flow<Expr<'a>> {
         self.deref(self.op(pointer.ty, Op::Offset, &[pointer, by]))
     }
 
@@ -120,7 +120,7 @@ impl<'a> Builder<'_, 'a> {
             value = self.deref(value)?;
         }
         if want > have {
-            value = self.address(value);
+            value = self.borrow(value, matches!(ty, Type::Pointer { exclusive: true, .. }));
         }
         if let (
             &Type::Pointer { target: &Type::Array { len, .. }, .. },

@@ -42,6 +42,8 @@ pub enum Type<'a> {
     Pointer {
         /// What it points to.
         target: &'a Type<'a>,
+        /// Whether it is a `&mut`.
+        exclusive: bool,
         /// Reads such a pointer in host memory, giving its address and, for a slice, its length.
         follow: Option<unsafe fn(*const u8) -> (*const u8, usize)>,
     },
@@ -133,7 +135,8 @@ pub enum Repr<'a> {
     Pointer(&'a Type<'a>),
     /// An array, which may be empty.
     Array(&'a Type<'a>, usize),
-    /// Numbered fields. With a layout (size and alignment) the fields' offsets are binding.
+    /// Numbered fields. With a layout (size and alignment) the fields' offsets are binding. Without one, the fields
+    /// that hold data are laid out as in C.
     Record(Vec<Field<'a>>, Option<(usize, usize)>),
     /// A pointer to elements of this type (field 0) and their number (field 1).
     Span(&'a Type<'a>),
@@ -157,17 +160,16 @@ impl<'a> Type<'a> {
         Self::Struct(Struct { fields, layout: if plain == fields.len() { Some((size, align)) } else { None } })
     }
 
-    /// An enum of the given host size.
+    /// An enum that the host stores as its tag in `size` bytes, or with a `size` of zero in any other way.
     pub const fn host_enum(variants: &'a [Variant<'a>], size: usize, inspect: Inspect) -> Self {
-        let (mut k, mut signed, mut fieldless) = (0, false, size > 0);
+        let (mut k, mut signed) = (0, false);
         while k < variants.len() {
             signed |= variants[k].tag < 0;
-            fieldless &= variants[k].fields.is_empty();
             k += 1;
         }
         let bits = 8 * size as u32;
         let integer = if signed { ScalarType::Signed(bits) } else { ScalarType::Unsigned(bits) };
-        Self::Enum(Enum { variants, integer: if fieldless { Some(integer) } else { None }, inspect })
+        Self::Enum(Enum { variants, integer: if size > 0 { Some(integer) } else { None }, inspect })
     }
 
     /// Size and alignment of a *plain* type: one whose bytes mean the same on host and device.
@@ -227,6 +229,22 @@ impl<'a> Type<'a> {
             Self::Struct(Struct { fields, .. }) => any(fields),
             Self::Enum(Enum { variants, .. }) => variants.iter().any(|variant| any(variant.fields)),
             Self::Scalar(_) | Self::View(_) | Self::Closure(..) => false,
+        }
+    }
+
+    /// The number of 64-bit words that a message needs for a plain type.
+    pub(crate) const fn words(&self) -> usize {
+        match *self {
+            Self::Array { element, len, .. } => len * element.words(),
+            Self::Struct(Struct { fields, .. }) => {
+                let (mut k, mut words) = (0, 0);
+                while k < fields.len() {
+                    words += fields[k].ty.words();
+                    k += 1;
+                }
+                words
+            }
+            _ => self.layout().expect("a plain type").0.div_ceil(8),
         }
     }
 

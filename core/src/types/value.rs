@@ -162,10 +162,10 @@ unsafe fn follow<T: Value + ?Sized>(reference: *const u8) -> (*const u8, usize) 
 }
 
 macro_rules! references {
-    ($($reference:ty),*) => {$(
+    ($($reference:ty: $exclusive:literal),*) => {$(
         // SAFETY: `follow` reads this very type.
         unsafe impl<T: Value + ?Sized> Value for $reference {
-            const TYPE: &'static Type<'static> = &Type::Pointer { target: T::TYPE, follow: Some(follow::<T>) };
+            const TYPE: &'static Type<'static> = &Type::Pointer { target: T::TYPE, exclusive: $exclusive, follow: Some(follow::<T>) };
         }
 
         // SAFETY: kernels see their captures through a shared reference, so even `&mut T` is only read.
@@ -191,11 +191,11 @@ macro_rules! references {
         }
     )*};
 }
-references!(&T, &mut T);
+references!(&T: false, &mut T: true);
 
 // SAFETY: an address, which cannot be captured or be a constant as it has no `follow`.
 unsafe impl<T: Value> Value for *mut T {
-    const TYPE: &'static Type<'static> = &Type::Pointer { target: T::TYPE, follow: None };
+    const TYPE: &'static Type<'static> = &Type::Pointer { target: T::TYPE, exclusive: false, follow: None };
 }
 
 // SAFETY: the description matches.

@@ -6,10 +6,15 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, PathArguments, Result, parse_quote_spanned};
 
 use super::{Code, Translator, unsupported};
-use crate::names::{allow_all, bare, hidden, is_capitalized, sibling};
+use crate::names::{allow_all, bare, hidden, is_capitalized, is_primitive, sibling};
 
-const PRIMITIVES: [&str; 15] =
-    ["i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize", "f32", "f64", "bool"];
+/// The methods of `std` whose last argument is a function, by the number of arguments that it gets.
+const HIGHER_ORDER: [&str; 3] = [
+    "then unwrap_or_else or_else",
+    "map map_or and_then is_some_and is_none_or map_err filter filter_map find find_map any all position for_each \
+     min_by_key max_by_key sort_by_key partition_point",
+    "fold reduce min_by max_by sort_by sort_unstable_by",
+];
 
 /// The functions of `std` that the library supplies, by module and name.
 const STANDARD: [(&str, &str); 5] =
@@ -38,7 +43,18 @@ impl Translator<'_> {
             let (members, values) = ((0..call.args.len()).map(syn::Index::from), call.args.iter());
             return self.structure(&parse_quote_spanned!(span=> #path { #(#members: #values),* }));
         }
-        let mut callee = callee(path, call.args.len());
+        if call.args.is_empty() && (name == "size_of" || name == "align_of") {
+            return Ok(self.constant(call));
+        }
+        let mut callee = match path.path.segments.first() {
+            // An import of a function that the body declares would be ambiguous with any outer one of its name.
+            Some(syn::PathSegment { ident, arguments })
+                if path.path.segments.len() == 1 && self.resolve(ident).is_some() =>
+            {
+                quote_spanned!(span=> #ident::marked_as_device #arguments)
+            }
+            _ => callee(path, call.args.len()),
+        };
         let (mut rust, mut trees) = self.list(call.args.iter().take(call.args.len().saturating_sub(1)))?;
         if let Some((end, check)) = self.lane_reduce_end(path, call) {
             self.closure_end = Some(end);
@@ -65,9 +81,29 @@ impl Translator<'_> {
             Some(path) if measures => self.measured(&path),
             _ => self.expression(receiver)?,
         };
-        let (method, (rust, mut trees)) = (sibling(method), self.list(args)?);
+        let mut args = args.clone();
+        if let Some(last) = args.last_mut()
+            && let Some(closure) = self.function_as_closure(method, last)
+        {
+            *last = closure;
+        }
+        let (method, (rust, mut trees)) = (sibling(method), self.list(&args)?);
         trees.insert(0, tree);
         Ok(self.called(quote_spanned!(span=> #receiver #dot_token #method #turbofish(#(#rust),*)), &trees, span))
+    }
+
+    /// Rewrites the `f64::max` of `fold(0.0, f64::max)`, since only a call can name a function's sibling. In a kernel, a
+    /// single name is taken for a capture.
+    fn function_as_closure(&self, method: &syn::Ident, argument: &Expr) -> Option<Expr> {
+        let Expr::Path(path) = bare(argument) else { return None };
+        let arity = HIGHER_ORDER.iter().position(|names| names.split_whitespace().any(|name| method == name))?;
+        let is_variable = path.path.get_ident().is_some_and(|name| match self.resolve(name) {
+            Some(variable) => variable.is_some(),
+            None => self.environment.is_some(),
+        });
+        let parameters: Vec<_> = (0..arity).map(|k| hidden(format_args!("passed{k}"))).collect();
+        (!is_variable && !is_capitalized(&path.path.segments.last()?.ident))
+            .then(|| parse_quote_spanned!(argument.span()=> |#(#parameters),*| #path(#(#parameters),*)))
     }
 
     pub(super) fn closure(&mut self, closure: &ExprClosure) -> Result<Code> {
@@ -104,9 +140,7 @@ fn callee(path: &ExprPath, arguments: usize) -> TokenStream {
     let (span, mut path) = (path.span(), path.clone());
     let owner = path.path.segments.iter().nth_back(1).map(|segment| segment.ident.clone());
     let last = path.path.segments.last_mut().expect("a path has a segment");
-    if path.qself.is_some()
-        || owner.as_ref().is_some_and(|owner| is_capitalized(owner) || PRIMITIVES.iter().any(|name| owner == name))
-    {
+    if path.qself.is_some() || owner.as_ref().is_some_and(|owner| is_capitalized(owner) || is_primitive(owner)) {
         last.ident = sibling(&last.ident);
         // `Default::default()` and `From::from(x)` name a trait of `std`, whose twin has the sibling.
         return match owner.filter(|owner| owner == "Default" || owner == "From") {

@@ -10,7 +10,7 @@ use syn::{
 };
 
 use super::{Code, Copy, Translator, optional, refuse_cfg, unsupported, unzip};
-use crate::names::{bare, hidden, parenthesized};
+use crate::names::{bare, hidden, hygienic, mentions, parenthesized};
 
 impl Translator<'_> {
     pub(super) fn control(&mut self, expr: &Expr) -> Result<Code> {
@@ -91,14 +91,14 @@ impl Translator<'_> {
     ) -> Result<(usize, T)> {
         let number = self.label_count;
         self.label_count += 1;
-        self.labels.push((label.as_ref().map(|label| label.name.to_string()), number, is_loop));
+        self.labels.push((label.as_ref().map(|label| hygienic(&label.name.ident)), number, is_loop));
         let result = translate(self)?;
         self.labels.pop();
         Ok((number, result))
     }
 
     fn target(&self, label: &Option<Lifetime>, jump: &Expr) -> Result<usize> {
-        let name = label.as_ref().map(Lifetime::to_string);
+        let name = label.as_ref().map(|label| hygienic(&label.ident));
         let found =
             self.labels.iter().rfind(|(known, _, is_loop)| if name.is_some() { *known == name } else { *is_loop });
         found.map(|&(_, number, _)| number).ok_or_else(|| {
@@ -115,6 +115,15 @@ impl Translator<'_> {
                 let (code, semicolon) = match statement {
                     Stmt::Item(Item::Macro(definition)) => {
                         return unsupported(definition, "macros cannot be defined in a kernel");
+                    }
+                    // An unmarked function here would hide the host half of a device function of its name.
+                    Stmt::Item(Item::Fn(function))
+                        if !function
+                            .attrs
+                            .iter()
+                            .any(|attribute| mentions(attribute.path(), &|name| name == "device")) =>
+                    {
+                        (Code { rust: quote!(#[::granum::device] #function), tree: quote!(E::Unit) }, None)
                     }
                     Stmt::Item(item) => (Code { rust: quote!(#item), tree: quote!(E::Unit) }, None),
                     Stmt::Local(local) => (this.local(local)?, None),
@@ -198,7 +207,7 @@ impl Translator<'_> {
         Ok(Code { rust: quote!(#match_token #scrutinee { #(#arms)* }), tree: quote!(E::Match(&#tree, &[#(#trees),*])) })
     }
 
-    /// A loop over `a..b` stays one. Any other counts through a `Sequence`.
+    /// A loop over `a..b` stays one. Any other counts through a `Walk`.
     fn for_loop(&mut self, ExprForLoop { label, for_token, pat, expr, body, .. }: &ExprForLoop) -> Result<Code> {
         let Expr::Range(syn::ExprRange {
             start: Some(start),
@@ -207,12 +216,13 @@ impl Translator<'_> {
             ..
         }) = bare(expr)
         else {
-            let (sequence, k) = (hidden("sequence"), hidden("k"));
-            let item = quote!(unsafe { ::granum::__private::Sequence::item(&mut #sequence, #k) });
+            let (sequence, k, found) = (hidden("sequence"), hidden("k"), hidden("found"));
+            let item = quote!(unsafe { ::granum::__private::Walk::step(&mut #sequence, #k) });
             return self.expression(&parse_quote_spanned! {expr.span()=>
-                match ::granum::__private::IntoSequence::into_sequence(#expr) {
-                    mut #sequence => #label #for_token #k in 0..::granum::__private::Sequence::size(&#sequence) {
-                        let #pat = #item;
+                match ::granum::__private::IntoWalk::into_walk(#expr) {
+                    mut #sequence => #label #for_token #k in 0..::granum::__private::Walk::steps(&#sequence) {
+                        let ::core::option::Option::Some(#found) = (#item) else { continue };
+                        let #pat = #found;
                         #body
                     },
                 }

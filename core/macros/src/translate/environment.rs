@@ -11,13 +11,20 @@ use syn::{BinOp, Error, Expr, ExprIndex, Lit, Result, parse_quote_spanned};
 
 use super::expression::member_name;
 use super::{Code, Translator, unsupported};
-use crate::names::{bare, hidden, is_capitalized, parenthesized, private};
+use crate::names::{bare, hidden, hygienic, is_capitalized, parenthesized, private};
 
 /// A name from outside the kernel, with the fields that follow it.
 #[derive(Clone)]
 pub(super) struct FreePath {
-    name: String,
+    /// Equal only for the same place.
+    key: String,
     expr: Expr,
+}
+
+impl FreePath {
+    fn name(&self) -> String {
+        self.expr.to_token_stream().to_string().replace(' ', "")
+    }
 }
 
 /// How an access uses one variable of the launch index: the axis of the view, and the size of a chunk.
@@ -69,14 +76,14 @@ impl Environment {
     pub(crate) fn settle(&mut self) -> Result<()> {
         for (view, owned) in &mut self.outputs {
             let mut common: Option<Vec<Vec<Ownership>>> = None;
-            for access in self.accesses.iter().filter(|access| access.view == view.name) {
+            for access in self.accesses.iter().filter(|access| access.view == view.key) {
                 let common = common.get_or_insert_with(|| access.candidates.clone());
                 common
                     .iter_mut()
                     .zip(&access.candidates)
                     .for_each(|(common, own)| common.retain(|way| own.contains(way)));
                 if common.is_empty() || common.iter().any(Vec::is_empty) {
-                    let name = &view.name;
+                    let name = view.name();
                     return Err(Error::new_spanned(
                         &access.tokens,
                         format!(
@@ -140,7 +147,7 @@ impl Environment {
     }
 
     fn output(&self, path: &FreePath) -> Option<usize> {
-        self.outputs.iter().position(|(known, _)| known.name == path.name).filter(|_| self.settled)
+        self.outputs.iter().position(|(known, _)| known.key == path.key).filter(|_| self.settled)
     }
 }
 
@@ -156,14 +163,11 @@ impl Translator<'_> {
             Expr::Path(path) => {
                 let name =
                     path.path.get_ident().filter(|name| !is_capitalized(name) && self.resolve(name).is_none())?;
-                Some(FreePath { name: name.to_string(), expr: bare(expr).clone() })
+                Some(FreePath { key: hygienic(name), expr: bare(expr).clone() })
             }
             Expr::Field(field) if !environment.by_move => {
                 let base = self.free_path(&field.base)?;
-                Some(FreePath {
-                    name: format!("{}.{}", base.name, member_name(&field.member)),
-                    expr: bare(expr).clone(),
-                })
+                Some(FreePath { key: format!("{}.{}", base.key, member_name(&field.member)), expr: bare(expr).clone() })
             }
             _ => None,
         }
@@ -176,7 +180,7 @@ impl Translator<'_> {
             Some(k) => (2, environment.named_outputs + k),
             None => (
                 0,
-                environment.captures.iter().position(|known| known.name == path.name).unwrap_or_else(|| {
+                environment.captures.iter().position(|known| known.key == path.key).unwrap_or_else(|| {
                     environment.captures.push(path.clone());
                     environment.captures.len() - 1
                 }),
@@ -193,7 +197,7 @@ impl Translator<'_> {
 
     /// A capture that is used other than by indexing.
     pub(super) fn captured(&mut self, path: &FreePath, writing: bool) -> Result<Code> {
-        let ((holder, is_output), name) = (self.holder(path), &path.name);
+        let ((holder, is_output), name) = (self.holder(path), path.name());
         if writing {
             return Err(Error::new_spanned(
                 &path.expr,
@@ -269,8 +273,8 @@ impl Translator<'_> {
         }
         let environment = self.environment();
         if !environment.settled {
-            environment.accesses.push(Access { view: path.name.clone(), tokens: access.to_token_stream(), candidates });
-            if writing && !environment.outputs.iter().any(|(known, _)| known.name == path.name) {
+            environment.accesses.push(Access { view: path.key.clone(), tokens: access.to_token_stream(), candidates });
+            if writing && !environment.outputs.iter().any(|(known, _)| known.key == path.key) {
                 environment.outputs.push((path.clone(), Vec::new()));
             }
         }
@@ -351,7 +355,8 @@ impl Translator<'_> {
         let span = expr.span();
         let rest = if rest.is_empty() { quote!(0) } else { quote_spanned!(span=> #(#rest)+*) };
         let checked = parse_quote_spanned!(span=> ::granum::__private::chunk_index(#variable, #size, #rest));
-        Some((along, bare(size).to_token_stream().to_string(), checked))
+        let text = self.free_path(size).map_or_else(|| bare(size).to_token_stream().to_string(), |path| path.key);
+        Some((along, text, checked))
     }
 }
 

@@ -8,7 +8,7 @@ use syn::{
     BinOp, Expr, ExprBinary, ExprRange, ExprStruct, Ident, Lit, Member, RangeLimits, Result, UnOp, parse_quote_spanned,
 };
 
-use super::{Code, Copy, Translator, line, optional, refuse_cfg, unsupported, unzip};
+use super::{Code, Translator, line, optional, refuse_cfg, unsupported, unzip};
 use crate::names::{bare, hidden, parenthesized, private, sibling};
 
 pub(super) fn member_name(member: &Member) -> String {
@@ -71,6 +71,9 @@ impl Translator<'_> {
                 _ => self.place(expr, false),
             },
             Expr::Reference(reference) => {
+                if let Some(promoted) = self.promoted(reference) {
+                    return Ok(promoted);
+                }
                 let Code { rust, tree } = self.place(&reference.expr, reference.mutability.is_some())?;
                 let (and, mutability) = (reference.and_token, reference.mutability);
                 Ok(Code { rust: quote!(#and #mutability #rust), tree: quote!(E::Ref(&#tree)) })
@@ -105,9 +108,9 @@ impl Translator<'_> {
             Expr::Try(attempt) => {
                 let (inner, value) = (&attempt.expr, hidden("value"));
                 self.expression(&parse_quote_spanned! {attempt.question_token.span=>
-                    match (#inner) {
-                        ::core::option::Option::Some(#value) => #value,
-                        ::core::option::Option::None => return ::core::option::Option::None,
+                    match ::granum::__private::Attempt::branch(#inner) {
+                        ::core::result::Result::Ok(#value) => #value,
+                        ::core::result::Result::Err(#value) => return ::granum::__private::Failure::fail(#value),
                     }
                 })
             }
@@ -126,17 +129,6 @@ impl Translator<'_> {
             }
             _ => self.expression(expr),
         }))
-    }
-
-    /// A value that rustc computes, which is baked into the device code.
-    pub(super) fn constant(&mut self, expr: impl ToTokens) -> Code {
-        let span = expr.span();
-        let ((number, slot), private) = (self.slot("constant", span), private(span));
-        let rust = match self.copy {
-            Copy::Dead => quote_spanned!(span=> #private::constant(|| const { #expr }, #slot)),
-            _ => expr.into_token_stream(),
-        };
-        Code { rust, tree: quote!(E::Constant(#number)) }
     }
 
     fn cast(&mut self, cast: &syn::ExprCast) -> Result<Code> {

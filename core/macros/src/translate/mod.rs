@@ -4,6 +4,7 @@
 //! how they name constants, and in that the dead copy is unreachable.
 
 mod call;
+mod constant;
 mod control;
 mod environment;
 mod expression;
@@ -19,7 +20,7 @@ use syn::{Error, Ident, Result};
 
 pub(crate) use environment::Environment;
 
-use crate::names::{hidden, private};
+use crate::names::{hidden, hygienic, private};
 
 /// A piece of a body in both forms.
 pub(crate) struct Code {
@@ -111,7 +112,7 @@ impl<'e> Translator<'e> {
     }
 
     pub(crate) fn declare(&mut self, name: &Ident) -> usize {
-        self.scope.push((name.unraw().to_string(), Some(self.variables)));
+        self.scope.push((hygienic(name), Some(self.variables)));
         self.variables += 1;
         self.variables - 1
     }
@@ -129,8 +130,8 @@ impl<'e> Translator<'e> {
 
     /// `None` for a name from outside the body, and `Some(None)` for an item in it.
     fn resolve(&self, name: &Ident) -> Option<Option<usize>> {
-        let name = name.unraw().to_string();
-        self.scope.iter().rfind(|(known, _)| *known == name).map(|&(_, variable)| variable)
+        let (as_variable, as_item) = (hygienic(name), name.unraw().to_string());
+        self.scope.iter().rfind(|(known, _)| *known == as_variable || *known == as_item).map(|&(_, variable)| variable)
     }
 
     fn scoped<T>(&mut self, translate: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {

@@ -122,7 +122,8 @@ impl Translator<'_> {
         let mut trees =
             |range: std::ops::Range<usize>| range.map(|k| self.subpattern(&parts[k], walk)).collect::<Result<Vec<_>>>();
         let (before, after) = (trees(0..rest)?, trees(rest + 1..parts.len())?);
-        Ok(quote!(P::Positions(#name, &[#(#before),*], &[#(#after),*])))
+        let exact = rest == parts.len();
+        Ok(quote!(P::Positions(#name, &[#(#before),*], &[#(#after),*], #exact)))
     }
 
     /// A variant without fields, or a constant. A variant goes by its name where that is surely its own, since its

@@ -22,6 +22,10 @@ impl Translator<'_> {
             }
             Expr::Path(path) => Ok(match path.path.get_ident().and_then(|name| Some((name, self.variable(name)?))) {
                 Some((name, variable)) => Code { rust: self.variable_name(name), tree: quote!(E::Variable(#variable)) },
+                None if writing => {
+                    let Code { rust, tree } = self.constant(expr);
+                    Code { rust, tree: quote!(E::Copy(&#tree)) }
+                }
                 None => self.constant(expr),
             }),
             Expr::Field(field) => {

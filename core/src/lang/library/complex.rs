@@ -107,6 +107,13 @@ macro_rules! operators {
                 *self = *self $operator other;
             }
         }
+
+        #[library]
+        impl<T: Real> $name<&$right> for Complex<T> {
+            fn operator(&mut self, other: &$right) {
+                *self = *self $operator *other;
+            }
+        }
     };
 }
 operators! {

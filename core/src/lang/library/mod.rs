@@ -11,11 +11,14 @@ mod integer;
 mod option;
 mod sequence;
 mod slice;
+mod walk;
 
 use std::cmp::Ordering;
 
 use granum_macros::library;
-pub use sequence::{Inclusive, IntoSequence, Sequence};
+pub use option::{Attempt, Failure};
+pub use sequence::Inclusive;
+pub use walk::{IntoWalk, Walk};
 
 use crate::ops::{DeviceDefault, DeviceFrom, DevicePartialOrd};
 use crate::types::Value;
@@ -26,9 +29,12 @@ pub mod methods {
     pub use super::complex::ComplexMethods as _;
     pub use super::float::RealMethods as _;
     pub use super::integer::IntMethods as _;
-    pub use super::option::{BoolMethods as _, OptionMethods as _, OptionRefMethods as _, ResultMethods as _};
+    pub use super::option::{
+        BoolMethods as _, OptionMethods as _, OptionRefMethods as _, OrderingMethods as _, ResultMethods as _,
+    };
     pub use super::sequence::{IntoSequence as _, RangeMethods as _, SequenceMethods as _};
     pub use super::slice::{ArrayMethods as _, PointerMethods as _, SliceMethods as _};
+    pub use super::walk::WalkMethods as _;
     pub use super::{AnyMethods as _, CopyMethods as _, NumberMethods as _, OrdMethods as _};
     pub use crate::lang::describe::Printable as _;
     pub use crate::ops::{DeviceDefault as _, DeviceFrom as _, DevicePartialEq as _, DevicePartialOrd as _};
@@ -132,6 +138,18 @@ impl<T: DeviceDefault + Copy, const N: usize> Default for [T; N] {
         [T::default(); N]
     }
 }
+
+macro_rules! tuple_defaults {
+    ($(($($name:ident)*))*) => {$(
+        #[library]
+        impl<$($name: DeviceDefault),*> Default for ($($name,)*) {
+            fn default() -> Self {
+                ($($name::default(),)*)
+            }
+        }
+    )*};
+}
+tuple_defaults!((A B) (A B C) (A B C D));
 
 #[library]
 impl<T: Value> Default for Option<T> {

@@ -9,7 +9,7 @@ use granum_macros::{Value, library};
 use crate::types::{Field, Type, Value};
 use crate::{Element, Int, Number, Space, View};
 
-/// An iterator in a kernel.
+/// An iterator that can make its items in any order.
 #[library]
 pub trait Sequence: Value + Sized {
     type Item: Value;
@@ -22,11 +22,11 @@ pub trait Sequence: Value + Sized {
     unsafe fn item(&mut self, k: usize) -> Self::Item;
 }
 
-/// What a `for` loop in a kernel can run over.
+/// What `zip` and `chain` take.
 #[library]
 #[diagnostic::on_unimplemented(
-    message = "a kernel cannot loop over `{Self}`",
-    note = "kernels loop over integer ranges, arrays, slices, and the `iter()` of these or of a view with one axis"
+    message = "a kernel cannot iterate over `{Self}` here",
+    note = "use an integer range, an array, a slice, or the `iter()` of these or of a view with one axis; `filter` comes after `zip`"
 )]
 pub trait IntoSequence: Value + Sized {
     type Sequence: Sequence;
@@ -96,6 +96,35 @@ pub struct Enumerate<S>(S);
 pub struct Copied<S>(S);
 #[derive(Value)]
 pub struct Zip<A, B>(A, B);
+#[derive(Value)]
+pub struct Chain<A, B>(A, B);
+
+/// `count` slices of `size` elements, `step` apart, of which the last may be cut short. `R` is `&[T]` or `&mut [T]`.
+#[derive(Value)]
+pub struct Runs<T, R> {
+    pub(super) start: *mut T,
+    pub(super) len: usize,
+    pub(super) count: usize,
+    pub(super) size: usize,
+    pub(super) step: usize,
+    pub(super) borrow: PhantomData<R>,
+}
+
+/// A sequence whose items can be passed over without changing those that follow.
+#[diagnostic::on_unimplemented(message = "in a kernel, `skip` and `step_by` must come before `map`")]
+pub trait Skippable {}
+
+macro_rules! skippable {
+    ($([$($generics:tt)*] $sequence:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> Skippable for $sequence {}
+    )*};
+}
+skippable! {
+    [T] Range<T>, [T] Inclusive<T>, [T, const N: usize] Owned<T, N>, [T] Iter<'_, T>, [T] IterMut<'_, T>, [T, R] Runs<T, R>,
+    [S: Skippable] Enumerate<S>, [S: Skippable] Copied<S>, [S: Skippable] Strided<S>,
+    [A: Skippable, B: Skippable] Zip<A, B>, [A: Skippable, B: Skippable] Chain<A, B>
+}
 
 /// `len` items of a sequence, from `first` in steps of `step`, which wraps to go backwards.
 #[derive(Value)]
@@ -107,8 +136,8 @@ pub struct Strided<S> {
 }
 
 pub struct Map<S, F> {
-    inner: S,
-    function: F,
+    pub(super) inner: S,
+    pub(super) function: F,
 }
 
 // SAFETY: the closure's own description replaces the unknown type.
@@ -157,28 +186,11 @@ sequences! {
     [S: Sequence] Enumerate<S> => (usize, S::Item), |s| s.0.size(), |k| (k, s.0.item(k));
     ['a, T: Value + Copy + 'a, S: Sequence<Item = &'a T>] Copied<S> => T, |s| s.0.size(), |k| *s.0.item(k);
     [A: Sequence, B: Sequence] Zip<A, B> => (A::Item, B::Item), |s| s.0.size().min(s.1.size()), |k| (s.0.item(k), s.1.item(k));
+    [A: Sequence, B: Sequence<Item = A::Item>] Chain<A, B> => A::Item, |s| s.0.size().saturating_add(s.1.size()), |k| if k < s.0.size() { s.0.item(k) } else { s.1.item(k - s.0.size()) };
+    ['a, T: Value] Runs<T, &'a [T]> => &'a [T], |s| s.count, |k| s.start.wrapping_offset((k * s.step) as isize).slice(s.size.min(s.len - k * s.step));
+    ['a, T: Value] Runs<T, &'a mut [T]> => &'a mut [T], |s| s.count, |k| s.start.wrapping_offset((k * s.step) as isize).slice_mut(s.size.min(s.len - k * s.step));
     [S: Sequence] Strided<S> => S::Item, |s| s.len, |k| s.inner.item(s.first.wrapping_add(k.wrapping_mul(s.step)));
     [S: Sequence, U: Value, F: FnMut(S::Item) -> U] Map<S, F> => U, |s| s.inner.size(), |k| (s.function)(s.inner.item(k));
-}
-
-/// An item that `sum` and `product` take: a number, or a reference to one.
-#[library]
-pub trait Term<T>: Value + Sized {
-    fn number(self) -> T;
-}
-
-#[library]
-impl<T: Number> Term<T> for T {
-    fn number(self) -> T {
-        self
-    }
-}
-
-#[library]
-impl<T: Number> Term<T> for &T {
-    fn number(self) -> T {
-        *self
-    }
 }
 
 #[library(declare)]
@@ -190,6 +202,12 @@ impl<S: Sequence> SequenceMethods<S> for S {
         Enumerate(self)
     }
     fn copied(self) -> Copied<S> {
+        Copied(self)
+    }
+    fn cloned<'a, T: crate::Scalar>(self) -> Copied<S>
+    where
+        S: Sequence<Item = &'a T>,
+    {
         Copied(self)
     }
     fn zip<B: IntoSequence>(self, other: B) -> Zip<S, B::Sequence> {
@@ -205,64 +223,24 @@ impl<S: Sequence> SequenceMethods<S> for S {
         Strided { inner: self, first: len.wrapping_sub(1), step: usize::MAX, len }
     }
     #[track_caller]
-    fn step_by(self, step: usize) -> Strided<S> {
+    fn step_by(self, step: usize) -> Strided<S>
+    where
+        S: Skippable,
+    {
         assert!(step != 0, "assertion failed: step != 0");
         Strided { len: self.size().div_ceil(step), inner: self, first: 0, step }
     }
-    fn skip(self, count: usize) -> Strided<S> {
+    fn skip(self, count: usize) -> Strided<S>
+    where
+        S: Skippable,
+    {
         Strided { len: self.size().saturating_sub(count), inner: self, first: count, step: 1 }
     }
     fn take(self, count: usize) -> Strided<S> {
         Strided { len: self.size().min(count), inner: self, first: 0, step: 1 }
     }
-    fn fold<B: Value>(self, initial: B, mut function: impl FnMut(B, Item<S>) -> B) -> B {
-        let mut folded = initial;
-        for item in self {
-            folded = function(folded, item);
-        }
-        folded
-    }
-    fn for_each(self, mut function: impl FnMut(Item<S>)) {
-        for item in self {
-            function(item);
-        }
-    }
-    /// Starts from -0 for floats, as `std` does.
-    #[track_caller]
-    fn sum<T: Number>(self) -> T
-    where
-        Item<S>: Term<T>,
-    {
-        let mut sum = T::of(-0.0);
-        for item in self {
-            sum += item.number();
-        }
-        sum
-    }
-    #[track_caller]
-    fn product<T: Number>(self) -> T
-    where
-        Item<S>: Term<T>,
-    {
-        let mut product = T::ONE;
-        for item in self {
-            product *= item.number();
-        }
-        product
-    }
-    fn position(self, mut test: impl FnMut(Item<S>) -> bool) -> Option<usize> {
-        for (k, item) in self.enumerate() {
-            if test(item) {
-                return Some(k);
-            }
-        }
-        None
-    }
-    fn any(self, test: impl FnMut(Item<S>) -> bool) -> bool {
-        self.position(test).is_some()
-    }
-    fn all(self, mut test: impl FnMut(Item<S>) -> bool) -> bool {
-        !self.any(|item| !test(item))
+    fn chain<B: IntoSequence>(self, other: B) -> Chain<S, B::Sequence> {
+        Chain(self, other.into_sequence())
     }
 }
 

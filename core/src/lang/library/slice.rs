@@ -1,11 +1,13 @@
 //! The methods of arrays, slices and pointers.
 
+use std::cmp::Ordering;
+use std::marker::PhantomData;
 use std::ops::{Range, RangeFrom, RangeFull, RangeTo, RangeToInclusive};
 
 use granum_macros::library;
 
-use super::sequence::{Inclusive, Iter, IterMut};
-use crate::ops::DevicePartialEq;
+use super::sequence::{Inclusive, Iter, IterMut, Runs};
+use crate::ops::{DevicePartialEq, DevicePartialOrd};
 use crate::types::Value;
 
 #[library(declare)]
@@ -53,10 +55,10 @@ impl<T: Value> SliceMethods<T> for [T] {
         self.get(self.len().wrapping_sub(1))
     }
     fn iter(&self) -> Iter<'_, T> {
-        Iter { start: self.shared_start(), len: self.len(), stride: 1, borrow: std::marker::PhantomData }
+        Iter { start: self.shared_start(), len: self.len(), stride: 1, borrow: PhantomData }
     }
     fn iter_mut(&mut self) -> IterMut<'_, T> {
-        IterMut { len: self.len(), start: self.as_mut_ptr(), stride: 1, borrow: std::marker::PhantomData }
+        IterMut { len: self.len(), start: self.as_mut_ptr(), stride: 1, borrow: PhantomData }
     }
     #[track_caller]
     fn swap(&mut self, a: usize, b: usize)
@@ -101,6 +103,112 @@ impl<T: Value> SliceMethods<T> for [T] {
         T: DevicePartialEq,
     {
         self.iter().any(|element| element == value)
+    }
+    fn as_slice(&self) -> &[T] {
+        self
+    }
+    fn get_mut(&mut self, index: usize) -> Option<&mut T> {
+        if index < self.len() { Some(&mut self[index]) } else { None }
+    }
+    #[track_caller]
+    fn split_at(&self, middle: usize) -> (&[T], &[T]) {
+        (&self[..middle], &self[middle..])
+    }
+    #[track_caller]
+    fn split_at_mut(&mut self, middle: usize) -> (&mut [T], &mut [T]) {
+        let (rest, start) = (self[middle..].len(), self.as_mut_ptr());
+        // SAFETY: the indexing checked `middle`, and the halves are apart.
+        unsafe { (start.slice_mut(middle), start.wrapping_offset(middle as isize).slice_mut(rest)) }
+    }
+    #[track_caller]
+    fn windows(&self, size: usize) -> Runs<T, &[T]> {
+        assert!(size != 0, "window size must be non-zero");
+        let (len, count) = (self.len(), self.len().saturating_sub(size - 1));
+        Runs { start: self.shared_start(), len, count, size, step: 1, borrow: PhantomData }
+    }
+    #[track_caller]
+    fn chunks(&self, size: usize) -> Runs<T, &[T]> {
+        chunks(self.shared_start(), self.len(), size, false)
+    }
+    #[track_caller]
+    fn chunks_exact(&self, size: usize) -> Runs<T, &[T]> {
+        chunks(self.shared_start(), self.len(), size, true)
+    }
+    #[track_caller]
+    fn chunks_mut(&mut self, size: usize) -> Runs<T, &mut [T]> {
+        chunks(self.as_mut_ptr(), self.len(), size, false)
+    }
+    #[track_caller]
+    fn chunks_exact_mut(&mut self, size: usize) -> Runs<T, &mut [T]> {
+        chunks(self.as_mut_ptr(), self.len(), size, true)
+    }
+    #[track_caller]
+    fn rotate_left(&mut self, middle: usize)
+    where
+        T: Copy,
+    {
+        self[..middle].reverse();
+        self[middle..].reverse();
+        self.reverse();
+    }
+    fn partition_point(&self, mut is_before: impl FnMut(&T) -> bool) -> usize {
+        let (mut low, mut high) = (0, self.len());
+        while low < high {
+            let middle = low + (high - low) / 2;
+            if is_before(&self[middle]) { low = middle + 1 } else { high = middle }
+        }
+        low
+    }
+    /// An insertion sort, which is stable and suits the length of a local array.
+    fn sort_by(&mut self, mut compare: impl FnMut(&T, &T) -> Ordering)
+    where
+        T: Copy,
+    {
+        for end in 1..self.len() {
+            let mut k = end;
+            while k > 0 && compare(&self[k], &self[k - 1]).is_lt() {
+                self.swap(k - 1, k);
+                k -= 1;
+            }
+        }
+    }
+    fn sort_unstable_by(&mut self, compare: impl FnMut(&T, &T) -> Ordering)
+    where
+        T: Copy,
+    {
+        self.sort_by(compare);
+    }
+    fn sort_by_key<K: Ord + DevicePartialOrd>(&mut self, mut key: impl FnMut(&T) -> K)
+    where
+        T: Copy,
+    {
+        self.sort_by(|left, right| key(left).cmp(&key(right)));
+    }
+    fn sort(&mut self)
+    where
+        T: Copy + Ord + DevicePartialOrd,
+    {
+        self.sort_by_key(|element| *element);
+    }
+    fn sort_unstable(&mut self)
+    where
+        T: Copy + Ord + DevicePartialOrd,
+    {
+        self.sort();
+    }
+}
+
+#[crate::device]
+#[track_caller]
+fn chunks<T: Value, R>(start: *mut T, len: usize, size: usize, exact: bool) -> Runs<T, R> {
+    assert!(size != 0, "chunk size must be non-zero");
+    Runs {
+        start,
+        len,
+        count: if exact { len / size } else { len.div_ceil(size) },
+        size,
+        step: size,
+        borrow: PhantomData,
     }
 }
 
