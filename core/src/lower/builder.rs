@@ -18,6 +18,8 @@ pub(super) struct Join<'a> {
     pub(super) ty: Option<&'a Type<'a>>,
     /// Holds the value once any branch has arrived.
     pub(super) value: Option<Expr<'a>>,
+    /// While the value is a reference to an array, the same as a slice, which a later branch may show it to be.
+    pub(super) slice: Option<Expr<'a>>,
 }
 
 pub(super) struct Builder<'l, 'a> {

@@ -1,6 +1,7 @@
 //! Branches and loops.
 
 use super::builder::{Builder, Join};
+use super::place::fits;
 use super::{Flow, Stop};
 use crate::ir::{Expr, Op, Stmt};
 use crate::lang::syntax::{Arm, Expr as Syntax, Label, Pattern};
@@ -9,12 +10,15 @@ use crate::types::Type;
 impl<'a> Builder<'_, 'a> {
     /// A new join. Join 0 of a function is its `return`.
     pub(super) fn join(&mut self, ty: Option<&'a Type<'a>>) -> usize {
-        self.joins.push(Join { label: self.joins.len(), ty, value: None });
+        self.joins.push(Join { label: self.joins.len(), ty, value: None, slice: None });
         self.joins.len() - 1
     }
 
     /// Hands a branch's value to a join.
     fn arrive(&mut self, join: usize, value: Expr<'a>) -> Flow<()> {
+        if let (None, Type::Pointer { target, exclusive, .. }) = (self.joins[join].ty, *value.ty) {
+            self.unsize(join, value, target, exclusive)?;
+        }
         let Join { ty, value: known, .. } = self.joins[join];
         let value = match ty.or(known.map(|known| known.ty)) {
             Some(ty) => self.coerce(value, ty)?,
@@ -23,6 +27,27 @@ impl<'a> Builder<'_, 'a> {
         let place = known.unwrap_or_else(|| self.local(value.ty, false));
         self.joins[join].value = Some(place);
         self.assign(place, value);
+        Ok(())
+    }
+
+    /// rustc makes slices of references to arrays if the branches differ in length.
+    fn unsize(&mut self, join: usize, value: Expr<'a>, target: &'a Type<'a>, exclusive: bool) -> Flow<()> {
+        let Join { value: known, slice, .. } = self.joins[join];
+        let slice = match (known, slice, *target) {
+            (None, _, Type::Array { element, stride, .. }) => {
+                let target = self.lowering.arena.alloc(Type::Slice(element, stride));
+                self.local(self.lowering.arena.alloc(Type::Pointer { target, exclusive, follow: None }), false)
+            }
+            (Some(known), Some(slice), _) if fits(value.ty, known.ty) => slice,
+            (_, Some(slice), Type::Array { .. } | Type::Slice(..)) => {
+                (self.joins[join].value, self.joins[join].slice) = (Some(slice), None);
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
+        self.joins[join].slice = Some(slice);
+        let value = self.coerce(value, slice.ty)?;
+        self.assign(slice, value);
         Ok(())
     }
 

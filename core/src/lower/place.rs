@@ -157,7 +157,7 @@ fn pointers<'a>(ty: &'a Type<'a>) -> (usize, &'a Type<'a>) {
 }
 
 /// Whether a value of type `have` can stand where `want` is declared.
-fn fits(have: &Type<'_>, want: &Type<'_>) -> bool {
+pub(super) fn fits(have: &Type<'_>, want: &Type<'_>) -> bool {
     let all = |a: &[Field], b: &[Field]| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| fits(a.ty, b.ty));
     match (*have, *want) {
         (_, Type::Unknown) => true,
