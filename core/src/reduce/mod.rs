@@ -113,10 +113,15 @@ pub(crate) fn fold_whole_leaf<P: Copy>(
     combine: impl Fn(P, P) -> P,
 ) -> P {
     let mut lanes = [identity; LANES];
-    for row in 0..LEAF / LANES {
-        for (l, lane) in lanes.iter_mut().enumerate() {
-            *lane = combine(*lane, item(row * LANES + l));
+    // Unlike iterators, these loops make no calls in a debug build.
+    let mut row = 0;
+    while row < LEAF {
+        let mut l = 0;
+        while l < LANES {
+            lanes[l] = combine(lanes[l], item(row + l));
+            l += 1;
         }
+        row += LANES;
     }
     fold_lanes(lanes, combine)
 }
