@@ -107,6 +107,22 @@ real_methods! {
         fn is_normal(self) -> bool {
             self.is_finite() && self.abs() >= T::min_positive_value()
         }
+        fn is_subnormal(self) -> bool {
+            self != T::ZERO && self.abs() < T::min_positive_value()
+        }
+        fn next_up(self) -> T {
+            let (bits, one) = (self.to_bits(), <T::Bits as Number>::ONE);
+            if self.is_nan() || self == T::GREATEST {
+                self
+            } else if self == T::ZERO {
+                T::from_bits(one)
+            } else {
+                T::from_bits(if self > T::ZERO { bits + one } else { bits - one })
+            }
+        }
+        fn next_down(self) -> T {
+            -(-self).next_up()
+        }
         fn is_sign_negative(self) -> bool {
             self.to_bits() >> (<T::Bits as Int>::BITS - 1) != <T::Bits as Number>::ZERO
         }

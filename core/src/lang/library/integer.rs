@@ -72,6 +72,29 @@ impl<T: Int> IntMethods<T> for T {
     fn wrapping_pow(self, power: u32) -> T {
         self.overflowing_pow(power).0
     }
+    fn wrapping_sub_signed<U: Int<Unsigned = T>>(self, other: U) -> T {
+        self.wrapping_sub(other.cast())
+    }
+    fn wrapping_add_unsigned(self, other: T::Unsigned) -> T {
+        self.wrapping_add(other.cast())
+    }
+    fn wrapping_sub_unsigned(self, other: T::Unsigned) -> T {
+        self.wrapping_sub(other.cast())
+    }
+    #[track_caller]
+    fn wrapping_div_euclid(self, other: T) -> T {
+        if self.div_overflows(other) { self } else { self.div_euclid(other) }
+    }
+    #[track_caller]
+    fn wrapping_rem_euclid(self, other: T) -> T {
+        if self.div_overflows(other) { T::ZERO } else { self.rem_euclid(other) }
+    }
+    fn unbounded_shl(self, amount: u32) -> T {
+        if amount < T::BITS { self.wrapping_shl(amount) } else { T::ZERO }
+    }
+    fn unbounded_shr(self, amount: u32) -> T {
+        if amount < T::BITS { self.wrapping_shr(amount) } else { self.wrapping_shr(T::BITS - 1).wrapping_shr(1) }
+    }
     fn div_overflows(self, other: T) -> bool {
         T::SIGNED && self == T::LEAST && other == !T::ZERO
     }
@@ -84,6 +107,26 @@ impl<T: Int> IntMethods<T> for T {
     }
     fn overflowing_mul(self, other: T) -> (T, bool) {
         (self.wrapping_mul(other), self.mul_overflows(other))
+    }
+    #[track_caller]
+    fn overflowing_div(self, other: T) -> (T, bool) {
+        (self.wrapping_div(other), self.div_overflows(other))
+    }
+    #[track_caller]
+    fn overflowing_rem(self, other: T) -> (T, bool) {
+        (self.wrapping_rem(other), self.div_overflows(other))
+    }
+    fn overflowing_neg(self) -> (T, bool) {
+        T::ZERO.overflowing_sub(self)
+    }
+    fn overflowing_abs(self) -> (T, bool) {
+        (self.wrapping_abs(), T::SIGNED && self == T::LEAST)
+    }
+    fn overflowing_shl(self, amount: u32) -> (T, bool) {
+        (self.wrapping_shl(amount), amount >= T::BITS)
+    }
+    fn overflowing_shr(self, amount: u32) -> (T, bool) {
+        (self.wrapping_shr(amount), amount >= T::BITS)
     }
     fn overflowing_pow(self, power: u32) -> (T, bool) {
         let (mut base, mut rest, mut result, mut overflowed) = (self, power, T::ONE, false);
@@ -113,6 +156,18 @@ impl<T: Int> IntMethods<T> for T {
     }
     fn checked_rem(self, other: T) -> Option<T> {
         if other == T::ZERO || self.div_overflows(other) { None } else { Some(self % other) }
+    }
+    fn checked_div_euclid(self, other: T) -> Option<T> {
+        if other == T::ZERO || self.div_overflows(other) { None } else { Some(self.div_euclid(other)) }
+    }
+    fn checked_rem_euclid(self, other: T) -> Option<T> {
+        if other == T::ZERO || self.div_overflows(other) { None } else { Some(self.rem_euclid(other)) }
+    }
+    fn checked_ilog2(self) -> Option<u32> {
+        if self > T::ZERO { Some(self.ilog2()) } else { None }
+    }
+    fn checked_next_power_of_two(self) -> Option<T> {
+        if self > (T::GREATEST >> 1u32) + T::ONE { None } else { Some(self.next_power_of_two()) }
     }
     fn checked_neg(self) -> Option<T> {
         T::ZERO.checked_sub(self)
@@ -161,6 +216,22 @@ impl<T: Int> IntMethods<T> for T {
             T::LEAST
         }
     }
+    #[track_caller]
+    fn saturating_div(self, other: T) -> T {
+        if self.div_overflows(other) { T::GREATEST } else { self / other }
+    }
+    fn saturating_neg(self) -> T {
+        T::ZERO.saturating_sub(self)
+    }
+    fn saturating_abs(self) -> T {
+        if self < T::ZERO { self.saturating_neg() } else { self }
+    }
+    fn saturating_pow(self, power: u32) -> T {
+        self.checked_pow(power).unwrap_or(if self < T::ZERO && power & 1 != 0 { T::LEAST } else { T::GREATEST })
+    }
+    fn saturating_add_signed<U: Int<Unsigned = T>>(self, other: U) -> T {
+        if other < U::ZERO { self.saturating_sub(other.unsigned_abs()) } else { self.saturating_add(other.cast()) }
+    }
 
     #[track_caller]
     fn abs(self) -> T {
@@ -168,6 +239,13 @@ impl<T: Int> IntMethods<T> for T {
     }
     fn unsigned_abs(self) -> T::Unsigned {
         self.wrapping_abs().cast()
+    }
+    fn cast_unsigned(self) -> T::Unsigned {
+        self.cast()
+    }
+    fn midpoint(self, other: T) -> T {
+        let floor = (self & other).wrapping_add((self ^ other).wrapping_shr(1));
+        if floor < T::ZERO { floor.wrapping_add((self ^ other) & T::ONE) } else { floor }
     }
     fn abs_diff(self, other: T) -> T::Unsigned {
         if self < other { other.wrapping_sub(self).cast() } else { self.wrapping_sub(other).cast() }
@@ -238,6 +316,21 @@ impl<T: Int> IntMethods<T> for T {
     fn ilog2(self) -> u32 {
         assert!(self > T::ZERO, "argument of integer logarithm must be positive");
         T::BITS - 1 - self.leading_zeros()
+    }
+    #[track_caller]
+    fn ilog10(self) -> u32 {
+        self.ilog(10u8.cast())
+    }
+    #[track_caller]
+    fn ilog(self, base: T) -> u32 {
+        assert!(base > T::ONE, "base of integer logarithm must be at least 2");
+        assert!(self > T::ZERO, "argument of integer logarithm must be positive");
+        let (mut rest, mut power) = (self, 0);
+        while rest >= base {
+            rest /= base;
+            power += 1;
+        }
+        power
     }
 
     fn count_zeros(self) -> u32 {
