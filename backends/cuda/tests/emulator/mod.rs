@@ -3,6 +3,7 @@
 
 use std::alloc::{self, Layout as MemoryLayout};
 use std::collections::HashMap;
+use std::mem::ManuallyDrop;
 use std::process::Command;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
@@ -63,29 +64,36 @@ impl Drop for Block {
 
 type Entry = unsafe extern "C" fn(*const *const u8);
 
-/// Compiles a kernel once. Its lock guards the shim's jump buffer.
-fn compiled(source: &Source) -> Result<Arc<OnceLock<Result<Mutex<Entry>>>>> {
-    type Cell = Arc<OnceLock<Result<Mutex<Entry>>>>;
+const COMPILE: &str = "-std=c++17 -w -pipe -fPIC -fno-exceptions -ffp-contract=off -fno-strict-aliasing \
+                       -fsanitize=undefined,float-cast-overflow -fno-sanitize=pointer-overflow -fno-sanitize-recover=all";
+/// Reading the symbols of the default libraries would take a third of a run.
+const LINK: &str = "-shared -nostdlib -lubsan -lm -lgcc";
+
+fn build(source: &Source) -> Result<Entry> {
+    COMPILERS.iter().try_for_each(|compiler| compiler.kernel(source).map(drop))?;
+    let folder = tempfile::tempdir().unwrap();
+    let (file, library) = (folder.path().join("kernel.cpp"), folder.path().join("kernel.so"));
+    let (shim, body) = (include_str!("shim.hpp"), source.with_skeleton(include_str!("skeleton.hpp")));
+    let call = format!("extern \"C\" void granum_enter(const void* const* p) {{ enter({}, p); }}", source.name);
+    std::fs::write(&file, format!("{shim}{body}{call}")).unwrap();
+    let mut command = Command::new("g++");
+    command.args(COMPILE.split(' ')).arg(&file).args(LINK.split(' ')).arg("-o").arg(&library);
+    let output = command.output().unwrap();
+    if !output.status.success() {
+        let (kept, log) = (folder.keep(), String::from_utf8_lossy(&output.stderr));
+        return Err(Error::new(ErrorKind::Backend, format_args!("g++ rejected {}:\n{log}", kept.display())));
+    }
+    // SAFETY: the library was just built with this entry point, and is never unloaded.
+    Ok(unsafe { *ManuallyDrop::new(libloading::Library::new(&library).unwrap()).get("granum_enter").unwrap() })
+}
+
+/// Builds a kernel on first use. Threads wait on a cell and not on the map, so they build different kernels at once.
+/// The kernel's own lock guards the shim's jump buffer.
+fn compiled(source: &Source) -> Result<Arc<Mutex<Entry>>> {
+    type Cell = Arc<OnceLock<Result<Arc<Mutex<Entry>>>>>;
     static KERNELS: LazyLock<Mutex<HashMap<String, Cell>>> = LazyLock::new(Mutex::default);
-    let cell = Arc::clone(KERNELS.lock().unwrap().entry(source.text()).or_default());
-    let built = cell.get_or_init(|| {
-        COMPILERS.iter().try_for_each(|compiler| compiler.kernel(source).map(drop))?;
-        let (folder, body) = (tempfile::tempdir().unwrap(), source.with_skeleton(include_str!("skeleton.hpp")));
-        let (file, library) = (folder.path().join("kernel.cpp"), folder.path().join("kernel.so"));
-        let call = format!("extern \"C\" void granum_enter(const void* const* parameters) {{ enter({}, parameters); }}", source.name);
-        std::fs::write(&file, format!("{}{body}{call}", include_str!("shim.hpp"))).unwrap();
-        let flags = "-std=c++17 -w -shared -fPIC -ffp-contract=off -fno-strict-aliasing -fsanitize=undefined,float-cast-overflow \
-                     -fno-sanitize=pointer-overflow -fno-sanitize-recover=all";
-        let output = Command::new("g++").args(flags.split(' ')).arg(&file).arg("-o").arg(&library).output().unwrap();
-        if !output.status.success() {
-            let log = String::from_utf8_lossy(&output.stderr);
-            return Err(Error::new(ErrorKind::Backend, format_args!("g++ rejected {}:\n{log}", folder.keep().display())));
-        }
-        // SAFETY: the library was just built with this entry point, and is never unloaded.
-        Ok(Mutex::new(unsafe { *Box::leak(Box::new(libloading::Library::new(&library).unwrap())).get("granum_enter").unwrap() }))
-    });
-    built.as_ref().map_err(Clone::clone)?;
-    Ok(cell)
+    let cell = Arc::clone(KERNELS.lock().unwrap().entry(source.with_skeleton("")).or_default());
+    cell.get_or_init(|| build(source).map(Mutex::new).map(Arc::new)).clone()
 }
 
 // SAFETY: launches run the generated code to its end, in memory that stays allocated until it is dropped.
@@ -146,7 +154,7 @@ unsafe impl Device for Emulator {
             |id| views.iter().find(|view| view.id() == id).map(|view| view.label().to_owned()).unwrap_or_default();
         // SAFETY: the parameters are the kernel's, and the reports and the result are what it wrote.
         unsafe {
-            kernel.get().unwrap().as_ref().unwrap().lock().unwrap()(parameters.as_ptr());
+            kernel.lock().unwrap()(parameters.as_ptr());
             prints.set_len(state.printed.min(capacity) as usize);
             for Report { site, words } in &prints {
                 if let Cause::Panic(text) = source.sites[*site as usize].decode(words, label) {
