@@ -35,7 +35,10 @@ macro_rules! real {
                 3 => $t::from_bits(random.$bits(..1 << ($t::MANTISSA_DIGITS - 1)) >> random.u32(..$t::MANTISSA_DIGITS)),
                 4 => integer(random, 32, 2) as $t + 0.5,
                 // The limits of casts to integers.
-                5 => (1u128 << ((8 << random.u32(..5)) - 1)) as $t * $t::from(random.u8(1..=2)) - $t::from(random.u8(..2)),
+                5 => {
+                    (1u128 << ((8 << random.u32(..5)) - 1)) as $t * $t::from(random.u8(1..=2))
+                        - $t::from(random.u8(..2))
+                }
                 6 => integer(random, 128, 0) as $t,
                 _ => $t::from_bits(random.$bits(..)),
             };

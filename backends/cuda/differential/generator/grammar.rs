@@ -36,6 +36,7 @@ pub(super) const EXPRESSIONS: &[Rule] = &[
     (NUMBER, 4, "($F as $#T)"),
     (INTEGER, 2, "($bool as $#T)"),
     (NUMBER, 1, "($@T as $#T)"),
+    (NUMBER, 1, "($(&,)$~T $(+,-,*,/,%) &$~T)"),
     (BOOL, 16, "($A $(==,!=,<,<=,>,>=) $~A)"),
     (BOOL, 5, "($T $(&&,||) $T)"),
     (BOOL, 1, "(($A, $N) $(==,!=,<,<=,>,>=) ($A, $N))"),
@@ -45,25 +46,28 @@ pub(super) const EXPRESSIONS: &[Rule] = &[
 
     // Integer methods.
     (INTEGER, 8, "$T.$(wrapping,saturating)_$(add,sub,mul)($T)"),
-    (INTEGER, 3, "$T.$(wrapping_div,wrapping_rem,div_euclid,rem_euclid)($T)"),
-    (INTEGER, 3, "$T.$(wrapping_shl,wrapping_shr,rotate_left,rotate_right)($u32)"),
-    (INTEGER, 2, "$T.$(pow,wrapping_pow)($count as u32)"),
-    (INTEGER, 4, "$T.checked_$(add,sub,mul,div,rem)($T).unwrap_or($T)"),
+    (INTEGER, 4, "$T.$(wrapping_div,wrapping_rem,saturating_div,$(,wrapping_)$(div,rem)_euclid,$(div,rem)_euclid)($T)"),
+    (INTEGER, 4, "$T.$($(wrapping,unbounded)_$(shl,shr),rotate_$(left,right))($u32)"),
+    (INTEGER, 3, "$T.$(,wrapping_,saturating_)pow($count as u32)"),
+    (INTEGER, 5, "$T.checked_$(add,sub,mul,div,rem,div_euclid,rem_euclid)($T).unwrap_or($T)"),
     (INTEGER, 2, "$T.checked_$(shl,shr,pow)($u32 % 140).unwrap_or($@T)"),
     (INTEGER, 1, "$T.checked_neg()$(.unwrap(),.unwrap_or(7))"),
-    (INTEGER, 2, "(match $T.overflowing_$(add,sub,mul)($T) { (p, true) => !p, (p, false) => p })"),
-    (INTEGER, 1, "(match $T.overflowing_pow($u32) { (p, q) => p ^ q as $#T })"),
+    (INTEGER, 3, "(match $T.overflowing_$(add,sub,mul,div,rem)($T) { (p, true) => !p, (p, false) => p })"),
+    (INTEGER, 2, "(match $T.overflowing_$(pow($u32),shl($u32),shr($u32),neg()) { (p, q) => p ^ q as $#T })"),
     (INTEGER, 3, "$T.$(wrapping_neg,reverse_bits,swap_bytes,isqrt)()"),
     (INTEGER, 4, "($T.$(count_ones,count_zeros,leading_zeros,trailing_zeros,leading_ones,trailing_ones,ilog2)() as $#T)"),
-    (INTEGER, 2, "$T.$(min,max)($T)"),
+    (INTEGER, 1, "($T.$(ilog10(),ilog($T),checked_ilog2().unwrap_or(200)) as $#T)"),
+    (INTEGER, 3, "$T.$(min,max,midpoint)($T)"),
     (INTEGER, 1, "std::cmp::$(min,max)($T, $T)"),
-    (SIGNED, 3, "$T.$(abs,wrapping_abs,signum)()"),
+    (SIGNED, 3, "$T.$(abs,wrapping_abs,signum,saturating_abs,saturating_neg)()"),
+    (SIGNED, 1, "(match $T.overflowing_abs() { (p, q) => p ^ q as $#T })"),
+    (SIGNED, 1, "$T.wrapping_$(add,sub)_unsigned($V)"),
     (SIGNED, 1, "$T.checked_abs().unwrap_or($T)"),
     (UNSIGNED, 2, "$T.$(abs_diff,div_ceil,next_multiple_of)($T)"),
-    (UNSIGNED, 1, "$T.next_power_of_two()"),
+    (UNSIGNED, 1, "$T.$(next_power_of_two(),checked_next_power_of_two().unwrap_or(3))"),
     (UNSIGNED, 1, "$V.abs_diff($V)"),
-    (UNSIGNED, 1, "$V.unsigned_abs()"),
-    (UNSIGNED, 1, "$T.wrapping_add_signed($V)"),
+    (UNSIGNED, 1, "$V.$(unsigned_abs,cast_unsigned)()"),
+    (UNSIGNED, 2, "$T.$(wrapping_add,wrapping_sub,saturating_add)_signed($V)"),
     (UNSIGNED, 1, "$T.checked_add_signed($V).unwrap_or($T)"),
     (BOOL, 1, "$S.$(is_positive,is_negative)()"),
     (BOOL, 1, "$U.is_power_of_two()"),
@@ -71,7 +75,7 @@ pub(super) const EXPRESSIONS: &[Rule] = &[
     (BOOL, 2, "$I.checked_$(add,sub,mul)($I).$(is_some,is_none)()"),
 
     // Float methods. `tame` keeps a NaN's sign and payload from showing.
-    (FLOAT, 14, "$T.$(abs,sqrt,floor,ceil,trunc,round,round_ties_even,recip,fract,signum,to_radians,to_degrees)()"),
+    (FLOAT, 14, "$T.$(abs,sqrt,floor,ceil,trunc,round,round_ties_even,recip,fract,signum,to_radians,to_degrees,next_up,next_down)()"),
     (FLOAT, 3, "$T.$(rem_euclid,div_euclid)($T)"),
     (FLOAT, 3, "$T.mul_add($T, $T)"),
     (FLOAT, 2, "$T.copysign(tame($T))"),
@@ -80,7 +84,7 @@ pub(super) const EXPRESSIONS: &[Rule] = &[
     (FLOAT, 1, "($(f32::from_bits(x.u32.0),f64::from_bits(x.u64.0)) as $#T)"),
     (NUMBER, 1, "$T.clamp($T, $T)"),
     (INTEGER, 1, "(tame($F).to_bits() as $#T)"),
-    (BOOL, 3, "$F.$(is_nan,is_infinite,is_finite,is_normal)()"),
+    (BOOL, 3, "$F.$(is_nan,is_infinite,is_finite,is_normal,is_subnormal)()"),
     (BOOL, 1, "tame($F).$(is_sign_negative,is_sign_positive)()"),
     (BOOL, 1, "(tame($F).total_cmp(&tame($F)) $(==,<,>=) Ordering::Equal)"),
 
@@ -106,6 +110,11 @@ pub(super) const EXPRESSIONS: &[Rule] = &[
     (ANY, 1, "$bool.then(|| $~A).map_or($T, |p| first($~T, p))"),
     (ANY, 1, "(if let Some(p) = both($bool.then_some($T), Some($A)) { p.0 } else { $T })"),
     (NUMBER, 1, "(|p: $#T, q: $#N| p $(+,-,*) q as $#T)($T, $N)"),
+    (NUMBER, 1, "(Pair { left: $T, right: $T } - Pair { left: $T, right: $T }).$(left,right)"),
+    (NUMBER, 1, "(TABLE[$index][$index] as $#T)"),
+    (ANY, 1, "[$T, $T, $T].get($count).copied().unwrap_or($T)"),
+    (ANY, 1, "(match [$T, $T, $T] { [p, ..] if $~bool => p, [_, _, p] => p })"),
+    (ANY, 1, "(match either($bool, $T, $A) { Ok(p) => p, Err(_) => $T })"),
 
     // Iterators.
     (NUMBER, 1, "[$T, $T, $T].iter().$(sum,product,rev().sum,skip(1).product)::<$#T>()"),
@@ -139,6 +148,7 @@ pub(super) const STATEMENTS: &[Rule] = &[
     (ANY, 1, "$label: for k in [$T, $T] { $body }"),
     (NUMBER, 1, "let mut n = $count; $label: while n > 0 { n -= 1; let k = n as $#T; $body }"),
     (NUMBER, 1, "let mut n = 0; $label: loop { n += 1; if n > 3 { break; } let k = n as $#T; $body }"),
+    (INTEGER, 1, "let mut n = $count; $label: while let Some(p) = n.checked_sub(2) { n = p; let k = p as $#T; $body }"),
     (ANY, 1, "assert!($bool || x.u8.0 < 200, \"{:?} and {}\", x.$#T.0, x.$#I.1);"),
 ];
 
@@ -150,9 +160,13 @@ pub(super) const AGGREGATES: &[(&str, &[(&str, &str)])] = &[
     ("let p = Pair { left: $T, right: $A }; let mut $name = Pair { left: $T, ..p };", &[(".left", "T"), (".right", "A")]),
     ("let mut $name = [$T, $T, $T]; $name[$index] = $T;", ARRAY),
     ("let mut $name = [$T; 3]; $name[$index] = $T; $name.$(reverse(),swap(0,2));", ARRAY),
-    ("let mut $name = [$N, $N, $N]; $name[$index] $(+,-,*)= $N;", &[("[0]", "N"), ("[1]", "N"), ("[2]", "N")]),
+    ("let mut $name = [$N, $N, $N]; $name[$index] $(+,-,*)= $N;", NUMBERS),
+    ("let mut $name = [$N, $N, $N]; let mut n = 0; $name[{ n += 1; n }] $(+,-,*,)= { n += 1; $N };", NUMBERS),
+    ("let mut $name = [[$T, $T]; 3]; $name[$index][1] = $T;", &[("[0][1]", "T"), ("[1][0]", "T"), ("[2][1]", "T")]),
+    ("let mut $name = Pair { left: $T, right: $T }; let p = $T; $name.push(p);", &[(".left", "T"), (".right", "T")]),
     ("let mut $name: [$#T; 3] = std::array::from_fn(|p| if p == 1 { $T } else { $T });", ARRAY),
     ("let mut $name = [$T; 3]; for (p, q) in $name.iter_mut().enumerate() { if p != $index { *q = $T; } }", ARRAY),
 ];
 
 const ARRAY: &[(&str, &str)] = &[("[0]", "T"), ("[1]", "T"), ("[2]", "T")];
+const NUMBERS: &[(&str, &str)] = &[("[0]", "N"), ("[1]", "N"), ("[2]", "N")];

@@ -108,7 +108,8 @@ impl Generator {
     }
 
     fn rule(&mut self, rules: &[Rule], used: &Use) -> &'static str {
-        let fits = |(class, _, text): &&Rule| used.types["T"].is(class) && !(used.place.is_empty() && text.contains("$place"));
+        let fits =
+            |(class, _, text): &&Rule| used.types["T"].is(class) && !(used.place.is_empty() && text.contains("$place"));
         let weighted = rules.iter().filter(fits).flat_map(|&(_, weight, text)| std::iter::repeat_n(text, weight));
         self.random.choice(Vec::from_iter(weighted)).expect("every type has a rule")
     }

@@ -66,7 +66,8 @@ fn explains(cause: &Cause, message: &str) -> bool {
         Cause::DivisionByZero => message.contains("zero"),
         Cause::OutsideArray { index, len } => message.contains(&format!("the len is {len} but the index is {index}")),
         Cause::Panic(text) => {
-            text == message || ["overflow", "min > max"].iter().any(|words| text.contains(words) && message.contains(words))
+            text == message
+                || ["overflow", "min > max"].iter().any(|words| text.contains(words) && message.contains(words))
         }
         _ => false,
     }

@@ -7,6 +7,35 @@ programs! {
         outputs([(x.u64.0 ^ shifted) as u128])
     }
 
+    signed_methods_at_the_ends_of_the_range(x) {
+        let (a, b, n) = (x.i8.0, x.i8.1 | 1, x.u32.0);
+        outputs([
+            a.midpoint(x.i8.2) as u128, a.saturating_div(b) as u128, a.saturating_pow(n) as u128,
+            a.saturating_abs() as u128, a.saturating_neg() as u128, a.unbounded_shr(n) as u128,
+            a.wrapping_div_euclid(b) as u128, a.wrapping_rem_euclid(b) as u128, a.overflowing_abs().1 as u128,
+            a.overflowing_div(b).1 as u128, a.checked_rem_euclid(x.i8.2).unwrap_or(-1) as u128,
+        ])
+    }
+
+    unsigned_methods_at_the_ends_of_the_range(x) {
+        let (a, n) = (x.u64.0, x.u32.0);
+        outputs([
+            a.midpoint(x.u64.1) as u128, a.saturating_add_signed(x.i64.0) as u128, a.unbounded_shl(n) as u128,
+            a.unbounded_shr(n) as u128, a.checked_next_power_of_two().unwrap_or(3) as u128, (a | 1).ilog10() as u128,
+            a.overflowing_neg().1 as u128, a.checked_ilog2().unwrap_or(64) as u128,
+        ])
+    }
+
+    casts_at_the_ends_of_the_range(x) {
+        let (a, b) = (x.f32.0, x.f64.0);
+        outputs([
+            a as i8 as u128, a as u16 as u128, a as i32 as u128, a as u64 as u128, a as i128 as u128, a as u128,
+            b as u8 as u128, b as u32 as u128, b as i64 as u128, b as i128 as u128, b as u128, bits(b as f32),
+            bits(x.u64.0 as f32), bits(x.i128.0 as f32), bits(x.u128.0 as f32), bits(x.i128.0 as f64),
+            bits(x.u128.0 as f64), bits(a.next_up()), bits(b.next_down()),
+        ])
+    }
+
     negative_literals_in_patterns(x) {
         let integer = match x.i8.0 { -128 => 0, -127..=-2 => 1, -1 => 2, _ => 3 };
         let wide = matches!(x.i128.0, -170141183460469231731687303715884105728 | -1);

@@ -16,6 +16,25 @@ pub(crate) struct Pair<L, R> {
     pub(crate) right: R,
 }
 
+#[device]
+impl<T: Element> Pair<T, T> {
+    pub(crate) fn push(&mut self, value: T) {
+        self.left = self.right;
+        self.right = value;
+    }
+}
+
+#[device]
+impl<T: Number> std::ops::Sub for Pair<T, T> {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Pair { right: self.right - other.right, left: self.left - other.left }
+    }
+}
+
+pub(crate) const TABLE: [[i16; 3]; 3] = [[i16::MIN, -1, 0], [1, 127, 128], [255, 256, i16::MAX]];
+
 #[derive(Clone, Copy, DeviceType)]
 pub(crate) enum Shape<T, U> {
     Empty,
@@ -69,6 +88,11 @@ pub(crate) fn shape<T: Element, U: Element>(selector: u8, near: T, far: U) -> Sh
 #[device]
 pub(crate) fn both<T: Element, U: Element>(left: Option<T>, right: Option<U>) -> Option<(T, U)> {
     Some((left?, right?))
+}
+
+#[device]
+pub(crate) fn either<T: Element, U: Element>(ok: bool, value: T, error: U) -> Result<T, U> {
+    if ok { Ok(value) } else { Err(error) }
 }
 
 #[device]
