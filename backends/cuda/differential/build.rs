@@ -12,7 +12,8 @@ const KERNELS_PER_MODULE: usize = 50;
 
 fn setting(variable: &str, default: u64) -> u64 {
     println!("cargo::rerun-if-env-changed={variable}");
-    let parse = |text: String| text.parse().unwrap_or_else(|_| panic!("{variable} is {text:?}: set it to a number"));
+    let parse =
+        |text: String| text.trim().parse().unwrap_or_else(|_| panic!("{variable} is {text:?}: set it to a number"));
     env::var(variable).map_or(default, parse)
 }
 

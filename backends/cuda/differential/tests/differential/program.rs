@@ -31,6 +31,7 @@ unsafe impl Space for AnyDevice {
 
 pub(crate) type Case = granum_conformance::Case<AnyDevice>;
 type Column<T> = View<T, 1, AnyDevice>;
+type Launcher = fn(&AnyDevice, Range<usize>, &Column<Inputs>, &mut Column<Outputs>) -> Result<()>;
 
 /// The label of every launch.
 pub(crate) const LABEL: &str = "differential";
@@ -45,7 +46,7 @@ pub(crate) struct Forms {
     pub(crate) source: &'static str,
     pub(crate) plain: fn(&Inputs) -> Outputs,
     pub(crate) host: fn(&Inputs) -> Outputs,
-    pub(crate) launch: fn(&AnyDevice, Range<usize>, &Column<Inputs>, &mut Column<Outputs>) -> Result<()>,
+    pub(crate) launch: Launcher,
 }
 
 pub(crate) fn launch<P: Program>(
