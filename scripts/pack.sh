@@ -38,7 +38,7 @@ packages=$(cargo metadata --manifest-path "$manifest" --no-deps --format-version
     jq '.packages | map({(.id): .name}) | add')
 
 # One line for each executable: its path in the pack, a tab, and its path in the build. The tests of a proc-macro crate
-# and those named cargo_* need a Rust toolchain.
+# and those named cargo_* need a Rust toolchain, and the emulator has no use for a GPU.
 executables=$(
     cargo build --manifest-path "$manifest" --workspace --release --tests --examples --benches \
         --message-format json-render-diagnostics "$@" |
@@ -48,6 +48,7 @@ executables=$(
             | if $kind == "bench" then "benches/\($name)"
               elif $kind == "example" and (.profile.test | not) then "examples/\($name)"
               elif (.profile.test | not) or $kind == "proc-macro" or ($name | startswith("cargo_")) then empty
+              elif $name == "emulated" then empty
               elif $kind == "test" then "tests/\($package).\($name)"
               elif $kind == "bin" or $kind == "example" then "tests/\($package).\($kind).\($name)"
               else "tests/\($package)"
