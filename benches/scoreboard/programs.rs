@@ -59,6 +59,7 @@ const CUDA: Program = Program {
     sources: sources![
         "cuda/main.cu",
         "cuda/grids.cuh",
+        "cuda/lattice.cuh",
         "cuda/nbody.cuh",
         "cuda/runtime.cuh",
         "cuda/support.cuh",

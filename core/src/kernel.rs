@@ -234,18 +234,41 @@ impl<T> std::ops::Deref for Captured<'_, T> {
     }
 }
 
-/// Gives a failed capture an unknown type, which keeps rustc from adding errors about its uses.
+/// Gives a failed capture an unknown type, which keeps rustc from adding errors about its uses. The second impl never
+/// applies: it makes rustc check the bound of the first before choosing it.
 #[doc(hidden)]
-pub trait Capturable {
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot capture `{Self}`",
+    label = "this cannot be sent to a device",
+    note = "copy a `Vec` or slice into a `View` with `View::from_slice`; put `#[derive(DeviceType)]` on your own type"
+)]
+pub trait Capturable<const REAL: bool>: Sized {
     type Same;
+    fn same(self) -> Self::Same;
 }
-impl<T: DeviceType> Capturable for T {
+
+#[diagnostic::do_not_recommend]
+impl<T: DeviceType> Capturable<true> for T {
     type Same = T;
+
+    #[inline(always)]
+    fn same(self) -> T {
+        self
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: crate::lang::describe::unmarked::DeviceFunction> Capturable<false> for T {
+    type Same = T;
+
+    fn same(self) -> T {
+        self
+    }
 }
 
 #[doc(hidden)]
 #[inline(always)]
-pub fn capture<T: Capturable>(variable: &T) -> Captured<'_, T::Same> {
+pub fn capture<const REAL: bool, T: Capturable<REAL>>(variable: &T) -> Captured<'_, T::Same> {
     // SAFETY: `Same` is `T`, and the copy is never dropped.
     Captured(unsafe { std::ptr::from_ref(variable).cast::<MaybeUninit<T::Same>>().read() }, PhantomData)
 }
@@ -266,8 +289,8 @@ impl<T> std::ops::Deref for Owned<T> {
 
 #[doc(hidden)]
 #[inline(always)]
-pub fn own<T: DeviceType>(variable: T) -> Owned<T> {
-    Owned(variable)
+pub fn own<const REAL: bool, T: Capturable<REAL>>(variable: T) -> Owned<T::Same> {
+    Owned(variable.same())
 }
 
 macro_rules! transparent {

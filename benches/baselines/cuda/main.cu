@@ -1,5 +1,6 @@
 // The GPU workloads through CUB and hand-written CUDA, on the device whose ordinal is in PEER_DEVICE (default 0).
 #include "grids.cuh"
+#include "lattice.cuh"
 #include "nbody.cuh"
 #include "runtime.cuh"
 #include "vectors.cuh"
@@ -27,6 +28,7 @@ int main(int argc, char** argv) {
         {"download", download},
         {"nbody_f32", nbody},
         {"nbody_f32_exact", nbody},
+        {"plaquette_f64", plaquette},
     };
     return run_peer(argc, argv, workloads);
 }

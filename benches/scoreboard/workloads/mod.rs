@@ -5,6 +5,7 @@
 mod compute;
 mod grids;
 mod latency;
+mod lattice;
 mod memory;
 mod vectors;
 
@@ -12,8 +13,14 @@ use anyhow::{Result, ensure};
 
 use crate::workload::Workload;
 
-const FAMILIES: &[fn() -> Vec<Workload>] =
-    &[vectors::workloads, grids::workloads, latency::workloads, memory::workloads, compute::workloads];
+const FAMILIES: &[fn() -> Vec<Workload>] = &[
+    vectors::workloads,
+    grids::workloads,
+    latency::workloads,
+    memory::workloads,
+    compute::workloads,
+    lattice::workloads,
+];
 
 /// The workloads that `names` lists, in any case, or all of them if it is empty.
 pub(crate) fn select(names: &[String]) -> Result<Vec<Workload>> {

@@ -43,11 +43,12 @@ impl<'a> Variant<'a> {
         (quote!(#path { #(#members: #names),* }), names)
     }
 
-    fn fields(&self, with_offsets: bool) -> TokenStream {
+    fn fields(&self, with_offsets: bool, described: &dyn Fn(&Type) -> TokenStream) -> TokenStream {
         let fields = self.members.iter().zip(&self.types).map(|(member, ty)| {
             let name = member.to_token_stream().to_string().trim_start_matches("r#").to_owned();
             let offset = if with_offsets { quote!(::core::mem::offset_of!(Self, #member)) } else { quote!(0) };
-            quote!(::granum::__private::Field { name: #name, ty: <#ty as ::granum::__private::Value>::TYPE, offset: #offset })
+            let ty = described(ty);
+            quote!(::granum::__private::Field { name: #name, ty: #ty, offset: #offset })
         });
         quote!(&[#(#fields),*])
     }
@@ -65,12 +66,14 @@ fn variants(input: &DeriveInput) -> Result<Vec<Variant<'_>>> {
     }
 }
 
+fn is_generic(input: &DeriveInput, ty: &Type) -> bool {
+    mentions(ty, &|name| input.generics.type_params().any(|parameter| parameter.ident == *name))
+}
+
 /// The type's generics, with `bound` on each field whose type depends on them.
 fn bounded(input: &DeriveInput, variants: &[Variant<'_>], bound: TokenStream) -> Generics {
     let mut generics = input.generics.clone();
-    let generic =
-        |ty: &&&Type| mentions(ty, &|name| input.generics.type_params().any(|parameter| parameter.ident == *name));
-    for ty in variants.iter().flat_map(|variant| &variant.types).filter(generic) {
+    for ty in variants.iter().flat_map(|variant| &variant.types).filter(|ty| is_generic(input, ty)) {
         generics.make_where_clause().predicates.push(parse_quote_spanned!(ty.span()=> #ty: #bound));
     }
     generics
@@ -142,18 +145,23 @@ fn describe(input: &DeriveInput, level: Level) -> Result<TokenStream> {
     };
     let fieldless = matches!(&input.data, Data::Enum(data) if data.variants.iter().all(|variant| matches!(variant.fields, Fields::Unit)));
 
+    // Asking for the trait that is needed anyway makes a wrong field one error.
+    let described = |ty: &Type| match level == Level::Value || is_generic(input, ty) {
+        true => quote!(<#ty as #private::Value>::TYPE),
+        false => quote!(<#ty as ::granum::DeviceType>::DESCRIPTION),
+    };
     let ty = if let Data::Struct(_) = input.data {
-        let fields = variants[0].fields(true);
+        let fields = variants[0].fields(true, &described);
         quote!(#private::Type::host_struct(#fields, ::core::mem::size_of::<Self>(), ::core::mem::align_of::<Self>()))
     } else {
-        let described = variants.iter().enumerate().map(|(k, variant @ Variant { name, path, .. })| {
-            let (tag, fields) = (if fieldless { quote!(#path) } else { quote!(#k) }, variant.fields(false));
+        let listed = variants.iter().enumerate().map(|(k, variant @ Variant { name, path, .. })| {
+            let (tag, fields) = (if fieldless { quote!(#path) } else { quote!(#k) }, variant.fields(false, &described));
             quote!(#private::Variant { name: #name, tag: #tag as i128, fields: #fields })
         });
         let arms = arms(&|k, names, _| quote!(visit(#k, &[#(::core::ptr::from_ref(#names).cast()),*])));
         let size = if fieldless { quote!(::core::mem::size_of::<Self>()) } else { quote!(0) };
         quote! {
-            #private::Type::host_enum(&[#(#described),*], #size, |value, visit| {
+            #private::Type::host_enum(&[#(#listed),*], #size, |value, visit| {
                 match unsafe { &*value.cast::<Self>() } { #arms _ => {} }
             })
         }

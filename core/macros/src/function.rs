@@ -11,15 +11,23 @@ use syn::{
     parse_quote,
 };
 
-use crate::names::{allow_all, hidden, mentions, trust};
+use crate::names::{allow_all, hidden, hidden_at, mentions, trust};
 use crate::translate::{Code, Copy, Translator, line, preamble};
 
 pub(crate) struct Function<'a> {
     pub(crate) attributes: &'a [Attribute],
     pub(crate) signature: &'a Signature,
     pub(crate) body: &'a Block,
-    /// The generics of the enclosing `impl`, which may also have closure types.
-    pub(crate) outer: Option<&'a syn::Generics>,
+    pub(crate) owner: Owner<'a>,
+}
+
+/// What a function belongs to, with the generics of that, which may also have closure types.
+#[derive(Clone, Copy)]
+pub(crate) enum Owner<'a> {
+    Module,
+    Type(&'a syn::Generics),
+    /// A trait, or an impl of one.
+    Trait(&'a syn::Generics),
 }
 
 pub(crate) fn attribute<'a>(attributes: &'a [Attribute], name: &str) -> Option<&'a Attribute> {
@@ -100,8 +108,9 @@ impl Function<'_> {
     fn is_closure(&self, ty: &syn::Type) -> bool {
         let callable =
             |tokens: TokenStream| mentions(tokens, &|name| name == "Fn" || name == "FnMut" || name == "FnOnce");
+        let outer = if let Owner::Type(generics) | Owner::Trait(generics) = self.owner { Some(generics) } else { None };
         let bounded = |name: &Ident| {
-            std::iter::once(&self.signature.generics).chain(self.outer).any(|generics| {
+            std::iter::once(&self.signature.generics).chain(outer).any(|generics| {
                 let mut predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
                 generics.type_params().any(|parameter| parameter.ident == *name && callable(parameter.bounds.to_token_stream()))
                     || predicates.any(|predicate| {
@@ -140,6 +149,9 @@ impl Function<'_> {
 
     /// The body for the function itself.
     pub(crate) fn host_body(&self) -> Result<Block> {
+        if let Some(call) = crate::recursion::find(self) {
+            return Err(Error::new_spanned(call, "a device function cannot be recursive: use a loop"));
+        }
         let (body, preamble) = (self.translate(&mut Translator::new(Copy::Host, 0, None))?.1.rust, preamble());
         Ok(Block {
             brace_token: self.body.brace_token,
@@ -165,9 +177,13 @@ impl Function<'_> {
         Ok(quote!('body: { #patterns #(#bindings)* #body }))
     }
 
+    fn result_slot(&self) -> Ident {
+        hidden_at("result_slot", self.signature.output.span())
+    }
+
     /// The `Definition` of a library function that a device has built in, whose body is then plain Rust.
     fn builtin(&self) -> Result<Option<TokenStream>> {
-        let result = hidden("result_slot");
+        let result = self.result_slot();
         let argument = |name| attribute(self.attributes, name).map(Attribute::parse_args::<TokenStream>).transpose();
         Ok(match (argument("op")?, argument("builtin")?, argument("builder")?) {
             (Some(op), ..) => Some(quote!(Intrinsic(::granum::ir::Op::#op, #result.ty()))),
@@ -183,26 +199,29 @@ impl Function<'_> {
         signature: &Signature,
         host: TokenStream,
     ) -> Result<TokenStream> {
-        let (describer, result, result_slot) = (hidden("describer"), hidden("result"), hidden("result_slot"));
+        let (describer, result, result_slot) = (hidden("describer"), hidden("result"), self.result_slot());
         let inputs = &self.signature.inputs;
-        let slots: Vec<_> = (0..inputs.len()).map(|k| hidden(format_args!("parameter{k}"))).collect();
+        let slots: Vec<_> =
+            (0..).zip(inputs).map(|(k, input)| hidden_at(format_args!("parameter{k}"), input.span())).collect();
         let arguments = inputs.iter().enumerate().map(|(k, parameter)| argument(k, parameter));
 
         // The parameters and the result take the first slots, except where their type has no description.
         let mut reads = Vec::new();
-        let mut read = |slot: &Ident, span: proc_macro2::Span, described: bool| {
-            let slot = Ident::new(&slot.to_string(), slot.span().located_at(span));
-            reads.extend(described.then(|| quote_spanned!(span=> #describer.ty(#slot);)));
+        let mut read = |slot: &Ident, described: bool| {
+            let span = slot.span();
+            reads.extend(
+                described.then(|| quote_spanned!(span=> ::granum::__private::Describer::ty(#describer, #slot);)),
+            );
             let number = reads.len().wrapping_sub(1);
             if described { quote!(Some(#number)) } else { quote!(None) }
         };
         let numbers = inputs.iter().zip(&slots).map(|(parameter, slot)| match parameter {
-            FnArg::Typed(typed) => read(slot, typed.ty.span(), !self.is_closure(&typed.ty)),
-            FnArg::Receiver(receiver) => read(slot, receiver.span(), true),
+            FnArg::Typed(typed) => read(slot, !self.is_closure(&typed.ty)),
+            FnArg::Receiver(_) => read(slot, true),
         });
         let numbers: Vec<_> = numbers.collect();
         let result_number = match &self.signature.output {
-            ReturnType::Type(_, ty) => read(&result_slot, ty.span(), true),
+            ReturnType::Type(..) => read(&result_slot, true),
             ReturnType::Default => quote!(None),
         };
 

@@ -6,8 +6,8 @@ use syn::{
     Attribute, Block, Error, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Result, Signature, TraitItem, parse_quote,
 };
 
-use crate::function::{Function, attribute, inherited, sibling_signature};
-use crate::names::{allow_all, mentions, sibling};
+use crate::function::{Function, Owner, attribute, inherited, sibling_signature};
+use crate::names::{allow_all, allow_style, mentions, sibling};
 
 /// The operators of `std` whose twins have one method, `apply`.
 const OPERATORS: [&str; 12] =
@@ -47,11 +47,11 @@ pub(crate) fn library(declare: bool, input: TokenStream) -> Result<TokenStream> 
 /// After an error in the body, the function keeps its signature, so that the error is the only one.
 fn rewrite(
     (attributes, signature, body): (&mut Vec<Attribute>, &Signature, &mut Block),
-    outer: Option<&syn::Generics>,
+    owner: Owner<'_>,
     (visibility, sibling): (TokenStream, Signature),
     path: Option<TokenStream>,
 ) -> Result<TokenStream> {
-    let mut function = Function { attributes, signature, body, outer };
+    let mut function = Function { attributes, signature, body, owner };
     function.check()?;
     // A `const fn` stays as it is, since it could not call the library.
     let Some(path) = path.filter(|_| signature.constness.is_none()) else {
@@ -72,20 +72,17 @@ fn rewrite(
     if attribute(attributes, "inline").is_none() {
         attributes.push(parse_quote!(#[cfg_attr(not(debug_assertions), inline(always))]));
     }
-    attributes.push(parse_quote!(#[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]));
-    attributes.extend(error.map(|allow| -> Attribute { parse_quote!(#allow) }));
+    let allow = error.unwrap_or_else(allow_style);
+    attributes.push(parse_quote!(#allow));
     Ok(sibling)
 }
 
 /// With `host`, the function's body serves devices only, and the host calls that function instead.
 fn free_function(mut function: ItemFn, host: Option<syn::Expr>) -> Result<TokenStream> {
     let (name, visibility) = (function.sig.ident.clone(), function.vis.to_token_stream());
-    if let Some(call) = calls_itself(&function) {
-        return Err(Error::new_spanned(call, "a device function cannot be recursive: use a loop"));
-    }
     let signature = sibling_signature(&function.sig, format_ident!("marked_as_device"));
     let parts = (&mut function.attrs, &function.sig, &mut *function.block);
-    let sibling = rewrite(parts, None, (quote!(pub), signature), Some(quote!(#name)))?;
+    let sibling = rewrite(parts, Owner::Module, (quote!(pub), signature), Some(quote!(#name)))?;
     if let Some(host) = host {
         let patterns = function
             .sig
@@ -108,28 +105,6 @@ fn free_function(mut function: ItemFn, host: Option<syn::Expr>) -> Result<TokenS
         #[allow(unreachable_pub)]
         impl #name { #sibling }
     })
-}
-
-/// A call of a function's own name in its body, unless the body may declare another of that name.
-fn calls_itself(function: &ItemFn) -> Option<syn::Ident> {
-    struct Search<'a>(&'a syn::Ident, Option<syn::Ident>, bool);
-    impl syn::visit_mut::VisitMut for Search<'_> {
-        fn visit_expr_call_mut(&mut self, call: &mut syn::ExprCall) {
-            if let syn::Expr::Path(path) = &*call.func {
-                self.1 = self.1.take().or(path.path.get_ident().filter(|name| *name == self.0).cloned());
-            }
-            syn::visit_mut::visit_expr_call_mut(self, call);
-        }
-        fn visit_pat_ident_mut(&mut self, pattern: &mut syn::PatIdent) {
-            self.2 |= pattern.ident == *self.0;
-        }
-        fn visit_item_mut(&mut self, item: &mut Item) {
-            self.2 |= mentions(item, &|name| name == self.0);
-        }
-    }
-    let mut search = Search(&function.sig.ident, None, false);
-    syn::visit_mut::visit_item_fn_mut(&mut search, &mut function.clone());
-    search.1.filter(|_| !search.2)
 }
 
 /// Removes a plain `#[host]`, and tells whether there was one.
@@ -176,7 +151,7 @@ fn implementation(mut block: ItemImpl, library: bool) -> Result<TokenStream> {
             let parts = (&mut function.attrs, &function.sig, &mut function.block);
             siblings.push(rewrite(
                 parts,
-                Some(&generics),
+                if implemented.is_some() { Owner::Trait(&generics) } else { Owner::Type(&generics) },
                 (function.vis.to_token_stream(), signature),
                 (!library).then_some(path),
             )?);
@@ -199,7 +174,9 @@ fn implementation(mut block: ItemImpl, library: bool) -> Result<TokenStream> {
     let (impl_generics, _, where_clause) = generics.split_for_impl();
     let types = block.items.iter().filter(|item| matches!(item, ImplItem::Type(_)));
     let module = if indexing { quote!(__private) } else { quote!(ops) };
+    let quiet = library.then(|| quote!(#[diagnostic::do_not_recommend]));
     let mut output = quote! {
+        #quiet
         impl #impl_generics ::granum::#module::#twin #arguments for #self_ty #where_clause { #(#types)* #(#siblings)* }
     };
     if let (true, syn::PathArguments::AngleBracketed(index)) = (indexing, arguments) {
@@ -264,7 +241,7 @@ fn trait_declaration(mut declaration: ItemTrait, library: bool) -> Result<TokenS
                     let path = (!library).then(|| quote!(<Self as #name #arguments>::#method));
                     rewrite(
                         (&mut function.attrs, &function.sig, body),
-                        Some(&generics),
+                        Owner::Trait(&generics),
                         (TokenStream::new(), signature),
                         path,
                     )?

@@ -7,7 +7,7 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprClosure, Ident, Pat, Result, Token, parse_quote};
 
-use crate::names::{allow_all, bare, hidden, trust};
+use crate::names::{allow_all, allow_style, bare, hidden, trust};
 use crate::translate::{Code, Copy, Environment, Translator, line, preamble};
 
 /// The slots that `Signature::describe` fills: three parameters and the result.
@@ -59,7 +59,7 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
         quote_spanned!(partition.span()=> #reach.partition(&#output, #marker);)
     });
     let [captures_name, _, outputs_name] = Environment::PARAMETERS.map(hidden);
-    let (narrowing, trust, allow) = (environment.narrowing(&reach), trust(), allow_all());
+    let (narrowing, trust, allow, style) = (environment.narrowing(&reach), trust(), allow_all(), allow_style());
     Ok(quote! {
         ::granum::__private::kernel(
             #allow { #trust },
@@ -67,7 +67,7 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
             ::core::marker::PhantomData,
             (#captures, #outputs),
             #[inline(always)]
-            #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+            #style
             #host,
             #allow
             |#signature, #describer| { #signature.describe(#describer); #description },

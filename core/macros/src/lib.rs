@@ -8,6 +8,7 @@ mod function;
 mod item;
 mod kernel;
 mod names;
+mod recursion;
 mod translate;
 
 use proc_macro::TokenStream;

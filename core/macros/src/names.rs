@@ -20,11 +20,21 @@ pub(crate) fn hidden(name: impl std::fmt::Display) -> Ident {
     Ident::new(&format!("__granum_{name}"), Span::mixed_site())
 }
 
-/// Parentheses that are reported at `span`, and that lints know to be generated.
+/// Parentheses that are reported at `span`.
 pub(crate) fn parenthesized(inner: impl ToTokens, span: Span) -> TokenStream {
     let mut group = Group::new(Delimiter::Parenthesis, inner.into_token_stream());
-    group.set_span(Span::mixed_site().located_at(span));
+    group.set_span(span);
     group.into_token_stream()
+}
+
+/// A generated variable whose errors are reported at `span`. Those of a hygienic one would cover the whole macro.
+pub(crate) fn hidden_at(name: impl std::fmt::Display, span: Span) -> Ident {
+    Ident::new(&format!("__granum_{name}"), span)
+}
+
+/// Silences the lints that a host copy would set off, since generated code carries the user's spans.
+pub(crate) fn allow_style() -> TokenStream {
+    quote!(#[allow(unused_parens, unused_braces, unused_qualifications, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)])
 }
 
 /// The token that lets generated code make the library's promises.
@@ -34,7 +44,7 @@ pub(crate) fn trust() -> TokenStream {
 
 /// Silences lints about generated code, and about the dead copy of the user's.
 pub(crate) fn allow_all() -> TokenStream {
-    quote!(#[allow(warnings, unused, unreachable_code, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)])
+    quote!(#[allow(warnings, unused, unused_qualifications, unreachable_code, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)])
 }
 
 /// Rust's conventions tell constants, types and constructors from variables and functions.

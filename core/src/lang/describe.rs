@@ -206,14 +206,45 @@ pub fn constant<T, F: Fn() -> T>(value: F, _: Slot<F>) -> T {
     value()
 }
 
-/// Copies an argument of a message, through any references.
-pub trait Printable: Element {
+/// An argument of a message: plain data, behind any number of references.
+#[diagnostic::on_unimplemented(
+    message = "a message in a kernel cannot show `{Self}`",
+    note = "messages show numbers, `bool`, arrays and tuples of them, and your own types with `#[derive(Element)]`"
+)]
+pub trait Shown<Depth> {
+    type Plain: Element;
+    fn plain(&self) -> Self::Plain;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Element> Shown<()> for T {
+    type Plain = T;
+
     #[inline(always)]
-    fn printed_by_kernel(&self) -> Self {
+    fn plain(&self) -> T {
         *self
     }
 }
-impl<T: Element> Printable for T {}
+
+macro_rules! shown_references {
+    ($($reference:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<Depth, T: Shown<Depth>> Shown<(Depth,)> for $reference {
+            type Plain = T::Plain;
+
+            #[inline(always)]
+            fn plain(&self) -> T::Plain {
+                T::plain(self)
+            }
+        }
+    )*};
+}
+shown_references!(&T, &mut T);
+
+#[inline(always)]
+pub fn shown<Depth, T: Shown<Depth>>(argument: &T) -> T::Plain {
+    argument.plain()
+}
 
 const fn check_message<A: Element>() {
     assert!(A::TYPE.words() <= crate::backend::MAX_REPORT_WORDS, "this message shows too many numbers for a kernel");

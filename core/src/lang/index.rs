@@ -70,23 +70,30 @@ impl<T, M> IndexMut<At<usize, M, Builtin>> for [T] {
     }
 }
 
-impl<T: Element, const R: usize, S: Space, I: ViewIndex<R>, M> Index<At<I, M, Builtin>> for View<T, R, S> {
-    type Output = T;
+/// With an impl for each mode, rustc does not take `At` for the only index of a device's view, and so explains why such
+/// a view cannot be indexed outside a kernel.
+macro_rules! view_indexing {
+    ($($mode:ty),*) => {$(
+        impl<T: Element, const R: usize, S: Space, I: ViewIndex<R>> Index<At<I, $mode, Builtin>> for View<T, R, S> {
+            type Output = T;
 
-    #[inline(always)]
-    fn index(&self, at: At<I, M, Builtin>) -> &T {
-        // SAFETY: only a `Proof` marks axes as proved, and the element is borrowed through `self`.
-        unsafe { &*self.element(at.index.axes(), at.proved.0, at.location) }
-    }
-}
+            #[inline(always)]
+            fn index(&self, at: At<I, $mode, Builtin>) -> &T {
+                // SAFETY: only a `Proof` marks axes as proved, and the element is borrowed through `self`.
+                unsafe { &*self.element(at.index.axes(), at.proved.0, at.location) }
+            }
+        }
 
-impl<T: Element, const R: usize, S: Space, I: ViewIndex<R>, M> IndexMut<At<I, M, Builtin>> for View<T, R, S> {
-    #[inline(always)]
-    fn index_mut(&mut self, at: At<I, M, Builtin>) -> &mut T {
-        // SAFETY: as above, exclusively.
-        unsafe { &mut *self.element(at.index.axes(), at.proved.0, at.location) }
-    }
+        impl<T: Element, const R: usize, S: Space, I: ViewIndex<R>> IndexMut<At<I, $mode, Builtin>> for View<T, R, S> {
+            #[inline(always)]
+            fn index_mut(&mut self, at: At<I, $mode, Builtin>) -> &mut T {
+                // SAFETY: as above, exclusively.
+                unsafe { &mut *self.element(at.index.axes(), at.proved.0, at.location) }
+            }
+        }
+    )*};
 }
+view_indexing!(Read, Write);
 
 /// The sibling of a `#[device] impl Index`.
 pub trait DeviceIndex<I> {

@@ -2,6 +2,7 @@
 //!
 //! Each trait here is to kernels what its namesake in `std` is to the host. `#[device]` on an operator's `impl` also
 //! implements the trait here, so these matter only as bounds in generic code: `V: DeviceAdd<Output = V>`.
+#![allow(refining_impl_trait, reason = "an opaque type would repeat its impl's bounds as further errors")]
 
 use std::cmp::Ordering;
 
@@ -17,7 +18,7 @@ macro_rules! markers {
     ($($op:ident)*) => {
         /// The operators on primitives, as types.
         mod primitive {
-            $(pub(super) enum $op {})*
+            $(#[allow(unreachable_pub, reason = "named by public impls")] pub enum $op {})*
         }
         $(impl Describe for primitive::$op {
             fn describe(describer: &mut Describer<'_>) {
@@ -35,7 +36,7 @@ macro_rules! binary_impl {
             type Output = $output;
 
             #[inline(always)]
-            fn apply(self, right: $right, $checks: bool) -> Call<$output, impl Describe> {
+            fn apply(self, right: $right, $checks: bool) -> Call<$output, primitive::$op> {
                 let ($a, $b) = (self, right);
                 Call::<_, primitive::$op>::of($value)
             }
@@ -48,7 +49,7 @@ macro_rules! assign_impl {
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> $name<$right> for T {
             #[inline(always)]
-            fn apply(&mut self, $b: $right, $checks: bool) -> Call<(), impl Describe> {
+            fn apply(&mut self, $b: $right, $checks: bool) -> Call<(), primitive::$op> {
                 let $a = *self;
                 *self = $value;
                 Call::<_, primitive::$op>::of(())
@@ -161,7 +162,7 @@ macro_rules! unary {
             type Output = T;
 
             #[inline(always)]
-            fn apply(self, $checks: bool) -> Call<T, impl Describe> {
+            fn apply(self, $checks: bool) -> Call<T, primitive::$op> {
                 let $a = self;
                 Call::<_, primitive::$op>::of($value)
             }
@@ -172,7 +173,7 @@ macro_rules! unary {
             type Output = $t;
 
             #[inline(always)]
-            fn apply(self, $checks: bool) -> Call<$t, impl Describe> {
+            fn apply(self, $checks: bool) -> Call<$t, primitive::$op> {
                 let $a = *self;
                 Call::<_, primitive::$op>::of($value)
             }

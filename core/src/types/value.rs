@@ -33,6 +33,9 @@ pub unsafe trait Value {
     note = "copy a `Vec` or slice into a `View` with `View::from_slice`; put `#[derive(DeviceType)]` on your own type"
 )]
 pub unsafe trait DeviceType: Value + Sized {
+    #[doc(hidden)]
+    const DESCRIPTION: &'static Type<'static> = Self::TYPE;
+
     /// An upper bound on the bytes behind the references in this type.
     #[doc(hidden)]
     const INDIRECT: usize = 0;

@@ -90,7 +90,7 @@ fn arithmetic_and_indices_are_checked<S: Space>(space: &S) -> Result<()> {
 }
 
 fn printing_does_not_stop<S: Space>(space: &S) -> Result<()> {
-    let kernel = kernel!(|i: usize| {
+    let kernel = kernel!(|i| {
         let mut calls = 0;
         let mut count = || {
             calls += 1;

@@ -18,14 +18,23 @@ mod items;
 mod kernels;
 mod messages;
 mod names;
+mod porting;
 mod sequences;
 
 /// The number of indices at which `same_as_rust!` compares.
 const INPUTS: usize = 12;
 
 pub(crate) fn cases<S: Space>() -> Vec<crate::Case<S>> {
-    let groups =
-        [control::cases, data::cases, sequences::cases, items::cases, names::cases, kernels::cases, messages::cases];
+    let groups = [
+        control::cases,
+        data::cases,
+        sequences::cases,
+        items::cases,
+        names::cases,
+        kernels::cases,
+        messages::cases,
+        porting::cases,
+    ];
     groups.iter().flat_map(|group| group()).collect()
 }
 

@@ -16,7 +16,8 @@ const HIGHER_ORDER: [&str; 3] = [
     "fold reduce min_by max_by sort_by sort_unstable_by",
 ];
 
-/// The functions of `std` that the library supplies, by module and name.
+/// The functions of `std` that the library supplies, by module and name. Only `from_fn` is known without its module:
+/// the others are likely names for functions of the user's.
 const STANDARD: [(&str, &str); 5] =
     [("array", "from_fn"), ("mem", "swap"), ("mem", "replace"), ("cmp", "min"), ("cmp", "max")];
 
@@ -157,7 +158,7 @@ fn callee(path: &ExprPath, arguments: usize) -> TokenStream {
     let (alias, allow) = (format_ident!("__GranumCallee", span = span), allow_all());
     let fallback = if STANDARD
         .iter()
-        .any(|(module, function)| owner.as_ref().is_some_and(|owner| owner == module) && name == function)
+        .any(|(module, function)| name == function && owner.as_ref().map_or(name == "from_fn", |owner| owner == module))
     {
         quote!(#allow use ::granum::__private::std_functions::#name as #alias;)
     } else if arguments <= MAX_EXPLAINED_ARGUMENTS {

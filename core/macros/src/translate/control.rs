@@ -142,8 +142,7 @@ impl Translator<'_> {
                     trees.push(code.tree)
                 }
             }
-            // Generated braces keep `unused_braces` quiet about blocks that have become arguments.
-            let span = proc_macro2::Span::mixed_site().located_at(block.brace_token.span.join());
+            let span = block.brace_token.span.join();
             let constants = std::mem::replace(&mut this.pattern_constants, outer_constants);
             Ok(Code {
                 rust: quote_spanned!(span=> { #(#constants;)* #(#rust)* }),

@@ -9,7 +9,7 @@ use syn::{
 };
 
 use super::{Code, Translator, line, optional, refuse_cfg, unsupported, unzip};
-use crate::names::{bare, hidden, parenthesized, private, sibling};
+use crate::names::{bare, hidden, hidden_at, parenthesized, private, sibling};
 
 pub(super) fn member_name(member: &Member) -> String {
     match member {
@@ -159,7 +159,13 @@ impl Translator<'_> {
     fn operator(&mut self, name: &str, operands: &[&Expr], span: Span) -> Result<Code> {
         let (rust, trees) = unzip(operands.iter().map(|operand| self.expression(operand)))?;
         let name = format_ident!("Device{name}", span = span);
-        Ok(self.called(quote_spanned!(span=> ::granum::ops::#name::apply(#(#rust,)* __GRANUM_CHECKS)), &trees, span))
+        // With the receiver's type in the path, rustc blames the operator and not also an operand.
+        let right = (operands.len() == 2).then(|| quote_spanned!(span=> <_>));
+        Ok(self.called(
+            quote_spanned!(span=> <_ as ::granum::ops::#name #right>::apply(#(#rust,)* __GRANUM_CHECKS)),
+            &trees,
+            span,
+        ))
     }
 
     fn binary(&mut self, ExprBinary { left, op, right, .. }: &ExprBinary) -> Result<Code> {
@@ -207,7 +213,7 @@ impl Translator<'_> {
             quote_spanned!(operand.span()=> &#rust)
         });
         let trees: Vec<_> = trees.iter().map(|tree| quote!(E::Ref(&#tree))).collect();
-        Ok(self.called(quote_spanned!(span=> ::granum::ops::#class::#method(#(#operands),*)), &trees, span))
+        Ok(self.called(quote_spanned!(span=> <_ as ::granum::ops::#class<_>>::#method(#(#operands),*)), &trees, span))
     }
 
     /// `place op= value`. The value is evaluated first, as for the built-in operator.
@@ -215,10 +221,10 @@ impl Translator<'_> {
         let (Code { rust: value, tree: value_tree }, Code { rust: place, tree }) =
             (self.expression(value)?, self.place(place, true)?);
         let ((number, slot), private, line) = (self.slot("callee", span), private(span), line(span));
-        let (name, right) = (format_ident!("Device{name}Assign", span = span), hidden("right"));
+        let (name, right) = (format_ident!("Device{name}Assign", span = span), hidden_at("right", span));
         Ok(Code {
             rust: quote_spanned! {span=>
-                match #value { #right => #private::call(::granum::ops::#name::apply(&mut #place, #right, __GRANUM_CHECKS), #slot) }
+                match #value { #right => #private::call(<_ as ::granum::ops::#name<_>>::apply(&mut #place, #right, __GRANUM_CHECKS), #slot) }
             },
             tree: quote!(E::Update(&#tree, &#value_tree, #number, #line)),
         })

@@ -73,7 +73,7 @@ impl Translator<'_> {
         let (values, trees) = self.list(named.iter().map(|(_, value)| value))?;
         let values = values.iter().zip(&named).map(|(rust, (_, value))| {
             let rust = parenthesized(rust, value.span());
-            quote_spanned!(value.span()=> #rust.printed_by_kernel())
+            quote_spanned!(value.span()=> ::granum::__private::shown(&#rust))
         });
         let parameters: Vec<_> = (0..named.len()).map(|k| hidden(format_args!("argument{k}"))).collect();
         let names = named.iter().map(|(name, _)| name.as_ref().map(|name| quote!(#name =)));

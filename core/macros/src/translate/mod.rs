@@ -20,7 +20,7 @@ use syn::{Error, Ident, Result};
 
 pub(crate) use environment::Environment;
 
-use crate::names::{hidden, hygienic, private};
+use crate::names::{hidden, hidden_at, hygienic, private};
 
 /// A piece of a body in both forms.
 pub(crate) struct Code {
@@ -90,8 +90,8 @@ impl<'e> Translator<'e> {
         let number = self.reserved + self.slots.len();
         self.slots.push((reader, span));
         let tokens = match self.copy {
-            Copy::Dead => hidden(format_args!("slot{number}")).into_token_stream(),
-            _ => quote!(::granum::__private::Slot::NEW),
+            Copy::Dead => slot_variable(number, span).into_token_stream(),
+            _ => quote_spanned!(span=> ::granum::__private::Slot::NEW),
         };
         (number, tokens)
     }
@@ -151,14 +151,16 @@ impl<'e> Translator<'e> {
     /// dead copy, and `function` holds the fields of its `syntax::Function` that depend on the caller.
     pub(crate) fn description(&self, check: TokenStream, function: TokenStream) -> TokenStream {
         let describer = hidden("describer");
-        let slots: Vec<_> = (0..self.slots.len()).map(|k| hidden(format_args!("slot{}", self.reserved + k))).collect();
-        let reads = self.slots.iter().zip(&slots).map(|(&(reader, span), slot)| {
-            let (reader, mut slot) = (Ident::new(reader, span), slot.clone());
-            slot.set_span(slot.span().located_at(span));
-            quote_spanned!(span=> #describer.#reader(#slot);)
-        });
+        let slot = |(number, &(reader, span)): (usize, &(&str, Span))| {
+            let (reader, slot) = (Ident::new(reader, span), slot_variable(number, span));
+            (
+                quote_spanned!(span=> let #slot = ::granum::__private::Slot::NEW;),
+                quote_spanned!(span=> ::granum::__private::Describer::#reader(#describer, #slot);),
+            )
+        };
+        let (slots, reads): (Vec<_>, Vec<_>) = (self.reserved..).zip(&self.slots).map(slot).unzip();
         quote! {
-            #(let #slots = ::granum::__private::Slot::NEW;)*
+            #(#slots)*
             if false {
                 loop {};
                 #check
@@ -176,6 +178,11 @@ impl<'e> Translator<'e> {
             }));
         }
     }
+}
+
+/// The variable of a slot. All of a slot's tokens have one span, so that rustc merges their errors with the host copy's.
+fn slot_variable(number: usize, span: Span) -> Ident {
+    hidden_at(format_args!("slot{number}"), span)
 }
 
 /// The items that a translated body needs in scope.

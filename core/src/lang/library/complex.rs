@@ -49,6 +49,20 @@ impl<T: Real> ComplexMethods<T> for Complex<T> {
     fn inv(&self) -> Complex<T> {
         self.conj().unscale(self.norm_sqr())
     }
+    fn powu(&self, power: u32) -> Complex<T> {
+        let (mut base, mut rest, mut result) = (*self, power, None);
+        while rest != 0 {
+            if rest & 1 != 0 {
+                result = Some(result.map_or(base, |result: Complex<T>| result * base));
+            }
+            (base, rest) = (base * base, rest >> 1);
+        }
+        result.unwrap_or(Complex::one())
+    }
+    fn powi(&self, power: i32) -> Complex<T> {
+        let base = if power < 0 { self.inv() } else { *self };
+        base.powu(power.unsigned_abs())
+    }
     fn exp(self) -> Complex<T> {
         Complex::from_polar(self.re.exp(), self.im)
     }
@@ -80,12 +94,23 @@ impl<T: Real> Default for Complex<T> {
     }
 }
 
+#[library]
+impl<T: Real> From<T> for Complex<T> {
+    fn from(re: T) -> Self {
+        Complex::new(re, T::ZERO)
+    }
+}
+
 /// Each operator on two complex numbers, and with a real number on the right and on the left.
 macro_rules! operators {
     ($($name:ident $assign:ident $operator:tt |$a:ident, $b:ident| $both:expr, $right:expr, $left:expr;)*) => {$(
         operators!(@binary $name Complex<T>, Complex<T>, |$a, $b| $both);
         operators!(@binary $name Complex<T>, T, |$a, $b| $right);
         operators!(@binary $name T, Complex<T>, |$a, $b| $left);
+        operators!(@binary $name Complex<T>, &T, |$a, $b| $a $operator *$b);
+        operators!(@binary $name Complex<T>, &Complex<T>, |$a, $b| $a $operator *$b);
+        operators!(@binary $name &Complex<T>, Complex<T>, |$a, $b| *$a $operator $b);
+        operators!(@binary $name &Complex<T>, &Complex<T>, |$a, $b| *$a $operator *$b);
         operators!(@assign $assign $operator Complex<T>);
         operators!(@assign $assign $operator T);
     )*};

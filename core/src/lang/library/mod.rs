@@ -36,7 +36,6 @@ pub mod methods {
     pub use super::slice::{ArrayMethods as _, PointerMethods as _, SliceMethods as _};
     pub use super::walk::WalkMethods as _;
     pub use super::{AnyMethods as _, CopyMethods as _, NumberMethods as _, OrdMethods as _};
-    pub use crate::lang::describe::Printable as _;
     pub use crate::ops::{DeviceDefault as _, DeviceFrom as _, DevicePartialEq as _, DevicePartialOrd as _};
 }
 

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 use std::mem::offset_of;
-use std::ops::Range;
+use std::ops::{Range, RangeFrom};
 
 use granum_macros::{Value, library};
 
@@ -121,7 +121,7 @@ macro_rules! skippable {
     )*};
 }
 skippable! {
-    [T] Range<T>, [T] Inclusive<T>, [T, const N: usize] Owned<T, N>, [T] Iter<'_, T>, [T] IterMut<'_, T>, [T, R] Runs<T, R>,
+    [T] Range<T>, [T] RangeFrom<T>, [T] Inclusive<T>, [T, const N: usize] Owned<T, N>, [T] Iter<'_, T>, [T] IterMut<'_, T>, [T, R] Runs<T, R>,
     [S: Skippable] Enumerate<S>, [S: Skippable] Copied<S>, [S: Skippable] Strided<S>,
     [A: Skippable, B: Skippable] Zip<A, B>, [A: Skippable, B: Skippable] Chain<A, B>
 }
@@ -179,6 +179,7 @@ macro_rules! sequences {
 }
 sequences! {
     [T: Int] Range<T> => T, |r| if r.start < r.end { distance(r.start, r.end) } else { 0 }, |k| r.start.wrapping_add(k.cast());
+    [T: Int] RangeFrom<T> => T, |r| usize::MAX, |k| r.start.wrapping_add((k - k.min(1)).cast()) + k.min(1).cast::<T>();
     [T: Int] Inclusive<T> => T, |r| if r.start <= r.end { distance(r.start, r.end).saturating_add(1) } else { 0 }, |k| r.start.wrapping_add(k.cast());
     [T: Value + Copy, const N: usize] Owned<T, N> => T, |owned| N, |k| owned.array[k];
     ['a, T: Value] Iter<'a, T> => &'a T, |iter| iter.len, |k| &*iter.start.wrapping_offset(iter.stride.wrapping_mul(k as isize));

@@ -213,9 +213,15 @@ fn chunks<T: Value, R>(start: *mut T, len: usize, size: usize, exact: bool) -> R
 }
 
 #[library(declare)]
-impl<T: Value + Copy, const N: usize> ArrayMethods<T, N> for [T; N] {
-    fn map<U: Value>(self, mut function: impl FnMut(T) -> U) -> [U; N] {
+impl<T: Value, const N: usize> ArrayMethods<T, N> for [T; N] {
+    fn map<U: Value>(self, mut function: impl FnMut(T) -> U) -> [U; N]
+    where
+        T: Copy,
+    {
         std::array::from_fn(|k| function(self[k]))
+    }
+    fn each_ref(&self) -> [&T; N] {
+        std::array::from_fn(|k| &self[k])
     }
 }
 

@@ -1,0 +1,89 @@
+//! A gauge field on a periodic lattice with four axes.
+
+use granum::prelude::*;
+use granum::{Complex, Result};
+
+use super::su3::Matrix;
+
+/// The number of planes that two of the four axes span.
+const PLANES: usize = 6;
+
+/// A periodic lattice with `size` sites along each axis. Sites are numbered with axis 0 running fastest.
+#[derive(Clone, Copy, DeviceType)]
+pub(crate) struct Lattice {
+    size: u32,
+    pub(crate) sites: usize,
+}
+
+#[device]
+impl Lattice {
+    /// `None` if there would be no sites, or 2^32 or more.
+    #[host]
+    pub(crate) fn new(size: usize) -> Option<Self> {
+        let size = u32::try_from(size).ok().filter(|&size| size > 0)?;
+        Some(Self { size, sites: size.checked_pow(4)? as usize })
+    }
+
+    /// The next site along `axis`.
+    pub(crate) fn ahead(&self, site: usize, axis: usize) -> usize {
+        let stride = (0..axis).fold(1, |stride, _| stride * self.size);
+        let is_last = site as u32 / stride % self.size == self.size - 1;
+        if is_last { site - ((self.size - 1) * stride) as usize } else { site + stride as usize }
+    }
+}
+
+/// A matrix on the link from each site along each axis, in the memory of any space.
+#[derive(DeviceType)]
+pub(crate) struct Field<T: Real, S: Space> {
+    pub(crate) lattice: Lattice,
+    /// By site and then by axis, row and column. On a GPU, neighbouring sites are adjacent in memory.
+    entries: OwnedView<Complex<T>, 2, S>,
+}
+
+#[device]
+impl<T: Real, S: Space> Field<T, S> {
+    pub(crate) fn link(&self, site: usize, axis: usize) -> Matrix<T> {
+        Matrix::from_fn(|row, column| self.entries[[site, 9 * axis + 3 * row + column]])
+    }
+
+    /// The sum of the real traces around the six elementary squares that start at a site.
+    fn squares(&self, site: usize) -> T {
+        let mut sum = T::ZERO;
+        for mu in 0..3 {
+            for nu in mu + 1..4 {
+                let there = self.link(site, mu) * self.link(self.lattice.ahead(site, mu), nu);
+                let back = self.link(site, nu) * self.link(self.lattice.ahead(site, nu), mu);
+                sum += there.real_trace_with(&back.adjoint());
+            }
+        }
+        sum
+    }
+}
+
+impl<T: Real, S: Space> Field<T, S> {
+    /// The field whose matrices `link` gives from a site and an axis.
+    pub(crate) fn from_fn(
+        space: &S,
+        lattice: Lattice,
+        link: Kernel<(usize, usize), impl Function<(usize, usize), Output = Matrix<T>>>,
+    ) -> Result<Self> {
+        let mut entries = View::<Complex<T>, 2>::with_layout(space, "links", [lattice.sites, 36], Layout::Preferred)?;
+        space.parallel_for(
+            "set links",
+            0..lattice.sites,
+            kernel!(|site| for axis in 0..4 {
+                let Matrix(rows) = link.call((site, axis));
+                for k in 0..9 {
+                    entries[[site, 9 * axis + k]] = rows[k / 3][k % 3];
+                }
+            }),
+        )?;
+        Ok(Self { lattice, entries })
+    }
+
+    /// The kernel whose sum over all sites is the mean plaquette, which is 1 for unit links.
+    pub(crate) fn plaquette(&self) -> Kernel<usize, impl Function<usize, Output = f64>> {
+        let weight = 1.0 / (3 * PLANES * self.lattice.sites) as f64;
+        kernel!(move |site| weight * self.squares(site).cast::<f64>())
+    }
+}

@@ -1,0 +1,7 @@
+use granum::prelude::*;
+
+pub fn run(space: &AnySpace) -> granum::Result<()> {
+    space.parallel_for("k", 0..4, kernel!(|i| if i == 2 { break })) // error
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+use granum::prelude::*;
+
+pub fn run(space: &AnySpace, y: &mut Vec<f64>) -> granum::Result<()> {
+    space.parallel_for("k", 0..4, kernel!(|i| y[i] = 1.0)) // error
+}
+
+fn main() {}
