@@ -11,4 +11,5 @@ pages! {
     views
     launches
     faults
+    kernels
 }

@@ -25,6 +25,10 @@ pub trait Bits:
 }
 
 /// An integer or a float.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a primitive number",
+    note = "for an operator on your own type, put `#[device]` on its `impl`"
+)]
 pub trait Number: Scalar + NumAssign + std::iter::Sum + std::iter::Product {
     /// Zero.
     const ZERO: Self;
