@@ -26,7 +26,8 @@ impl Lattice {
 
     /// The next site along `axis`.
     pub(crate) fn ahead(&self, site: usize, axis: usize) -> usize {
-        let stride = (0..axis).fold(1, |stride, _| stride * self.size);
+        let factor = |earlier: usize| if earlier < axis { self.size } else { 1 };
+        let stride = factor(0) * factor(1) * factor(2);
         let is_last = site as u32 / stride % self.size == self.size - 1;
         if is_last { site - ((self.size - 1) * stride) as usize } else { site + stride as usize }
     }
@@ -36,14 +37,14 @@ impl Lattice {
 #[derive(DeviceType)]
 pub(crate) struct Field<T: Real, S: Space> {
     pub(crate) lattice: Lattice,
-    /// By site and then by axis, row and column. On a GPU, neighbouring sites are adjacent in memory.
-    entries: OwnedView<Complex<T>, 2, S>,
+    /// By site, axis and position in the matrix. On a GPU, neighbouring sites are adjacent in memory.
+    entries: OwnedView<Complex<T>, 3, S>,
 }
 
 #[device]
 impl<T: Real, S: Space> Field<T, S> {
     pub(crate) fn link(&self, site: usize, axis: usize) -> Matrix<T> {
-        Matrix::from_fn(|row, column| self.entries[[site, 9 * axis + 3 * row + column]])
+        Matrix::from_fn(|row, column| self.entries[[site, axis, 3 * row + column]])
     }
 
     /// The sum of the real traces around the six elementary squares that start at a site.
@@ -67,14 +68,14 @@ impl<T: Real, S: Space> Field<T, S> {
         lattice: Lattice,
         link: Kernel<(usize, usize), impl Function<(usize, usize), Output = Matrix<T>>>,
     ) -> Result<Self> {
-        let mut entries = View::<Complex<T>, 2>::with_layout(space, "links", [lattice.sites, 36], Layout::Preferred)?;
+        let mut entries = View::<Complex<T>, 3>::with_layout(space, "links", [lattice.sites, 4, 9], Layout::Preferred)?;
         space.parallel_for(
             "set links",
             0..lattice.sites,
             kernel!(|site| for axis in 0..4 {
                 let Matrix(rows) = link.call((site, axis));
                 for k in 0..9 {
-                    entries[[site, 9 * axis + k]] = rows[k / 3][k % 3];
+                    entries[[site, axis, k]] = rows[k / 3][k % 3];
                 }
             }),
         )?;

@@ -33,6 +33,8 @@ impl ScalarType {
     }
 }
 
+type Follow = unsafe fn(*const u8) -> (*const u8, usize);
+
 /// The description of a type.
 #[derive(Clone, Copy, Debug)]
 pub enum Type<'a> {
@@ -45,7 +47,7 @@ pub enum Type<'a> {
         /// Whether it is a `&mut`.
         exclusive: bool,
         /// Reads such a pointer in host memory, giving its address and, for a slice, its length.
-        follow: Option<unsafe fn(*const u8) -> (*const u8, usize)>,
+        follow: Option<Follow>,
     },
     /// `[T; N]`.
     Array {

@@ -102,6 +102,7 @@ fn operands_are_evaluated_in_order<S: Space>(space: &S) -> Result<()> {
     })
 }
 
+#[expect(clippy::needless_late_init, reason = "that is under test")]
 fn loops_and_labels<S: Space>(space: &S) -> Result<()> {
     same_as_rust!(space, |i| {
         let (mut n, mut steps) = (i + 1, 0u32);
@@ -201,6 +202,7 @@ where
     }
 }
 
+#[expect(clippy::needless_borrows_for_generic_args, reason = "a borrowed closure is under test")]
 fn closures_capture_and_nest<S: Space>(space: &S) -> Result<()> {
     let scale = 3;
     same_as_rust!(space, |i| {

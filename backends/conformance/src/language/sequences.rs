@@ -68,7 +68,7 @@ fn iterators_search<S: Space>(space: &S) -> Result<()> {
         }
         (
             keys.iter().position(|&key| key == 5).unwrap_or(9),
-            [keys.iter().any(|&key| key == 0), keys.iter().all(|&key| key > 1), keys.contains(&6)],
+            [keys.iter().any(|&key| key % 4 == 0), keys.iter().all(|&key| key > 1), keys.contains(&6)],
             [*keys.iter().min().unwrap(), keys.into_iter().max().unwrap(), (0..i).max().unwrap_or(99)],
             keys.iter().find(|key| **key > 4).copied().unwrap_or(0),
             [(0..i).count(), keys.iter().filter(|key| **key > 2).count()],
