@@ -14,6 +14,7 @@ mod kernel;
 mod lang;
 mod launch;
 mod lower;
+pub mod math;
 mod partition;
 mod reduce;
 mod space;
