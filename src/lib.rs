@@ -8,6 +8,7 @@ pub use any_space::AnySpace;
 pub use granum_core::*;
 #[cfg(feature = "cuda")]
 pub use granum_cuda::Cuda;
+pub use granum_random as random;
 #[cfg(feature = "rayon")]
 pub use granum_rayon::Rayon;
 pub use granum_serial::Serial;
@@ -24,6 +25,7 @@ pub type SubViewMut<'a, T, const R: usize, S = AnySpace> = granum_core::SubViewM
 /// The names that most programs need.
 pub mod prelude {
     pub use granum_core::prelude::*;
+    pub use granum_random::prelude::*;
 
     #[cfg(feature = "cuda")]
     pub use crate::Cuda;

@@ -33,6 +33,8 @@ mod language;
 mod large;
 mod launches;
 mod properties;
+mod random_distributions;
+mod random_streams;
 mod reducers;
 mod support;
 mod views;
@@ -48,6 +50,8 @@ pub fn cases<S: Space>() -> Vec<Case<S>> {
         language::cases(),
         faults::cases(),
         edge_cases::cases(),
+        random_streams::cases(),
+        random_distributions::cases(),
     ];
     groups.concat()
 }

@@ -222,6 +222,21 @@ impl<T: Element, const R: usize, S: Space> View<T, R, S> {
     }
 }
 
+impl<T: Element, S: Space> View<T, 1, S> {
+    /// The view's bytes as elements of `U`, as many as fit whole; or `None` if it has gaps, or if its start is not
+    /// aligned for `U`. A GPU moves an aligned element of up to 16 bytes in one instruction.
+    ///
+    /// # Safety
+    /// The bytes are valid values of `U`, and what is written to the result is valid as values of `T`.
+    pub unsafe fn reinterpreted_mut<U: Element>(&mut self) -> Option<SubViewMut<'_, U, 1, S>> {
+        let Header { data, extents: [len], allocation, open, .. } = self.header;
+        let (data, len) = (data.cast::<U>(), (len * size_of::<T>()).checked_div(size_of::<U>())?);
+        let header = Header { data, extents: [len], strides: [1], allocation, open };
+        // SAFETY: the elements are aligned, lie within this view, and borrow it exclusively.
+        (self.is_row_major() && data.is_aligned()).then(|| unsafe { SubViewMut::new(header) })
+    }
+}
+
 /// Each rearrangement in four forms: shared and mutable on a view, and on the two handles with their own lifetime.
 macro_rules! rearrangements {
     ($($(#[$doc:meta])* $shared:ident $mutable:ident $into:ident [$($generics:tt)*] ($argument:ident: $ty:ty) -> $rank:ident = $header:ident;)*) => {

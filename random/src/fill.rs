@@ -1,0 +1,121 @@
+//! Fills of views. Elements that follow each other in row-major order form groups, and group `g` draws from stream `g`.
+
+use std::cmp::Reverse;
+
+use granum::prelude::*;
+use granum::{Result, View};
+
+use crate::{Distribution, Random, Seeded, Streams};
+
+/// The values of a group, with the alignment of `A`. A GPU stores 16 aligned bytes in one instruction.
+#[derive(Clone, Copy, Element)]
+#[repr(C)]
+struct Group<T: Element, const N: usize, A: Element> {
+    values: [T; N],
+    alignment: [A; 0],
+}
+
+impl<G: Seeded> Random<G> {
+    /// Makes a step, and sets each element of `view` to a value of `distribution`. That value depends on the element's
+    /// row-major position, and not on the view's layout or backend.
+    pub fn fill<T: Element, const R: usize, S: Space>(
+        &mut self,
+        space: &S,
+        view: &mut View<T, R, S>,
+        distribution: impl Distribution<T>,
+    ) -> Result<()> {
+        let fill = Fill { streams: self.streams(), distribution };
+        if const { size_of::<T>() == 4 } {
+            fill.view::<T, R, S, 4, u128>(space, view)
+        } else if const { size_of::<T>() == 8 } {
+            fill.view::<T, R, S, 2, u128>(space, view)
+        } else if const { size_of::<T>() < 8 } {
+            fill.view::<T, R, S, 4, u8>(space, view)
+        } else {
+            fill.view::<T, R, S, 2, u8>(space, view)
+        }
+    }
+}
+
+#[derive(DeviceType)]
+struct Fill<G: Seeded, D> {
+    streams: Streams<G>,
+    distribution: D,
+}
+
+#[device]
+impl<G: Seeded, D: DeviceType> Fill<G, D> {
+    /// The values of a group of 2 or 4.
+    fn group<T: Element, const N: usize>(&self, number: usize) -> [T; N]
+    where
+        D: Distribution<T>,
+    {
+        let mut generator = self.streams.stream(number as u64);
+        let [a, b] = self.distribution.sample_pair(&mut generator);
+        let [c, d] = if const { N == 4 } { self.distribution.sample_pair(&mut generator) } else { [a, b] };
+        std::array::from_fn(|k| [a, b, c, d][k])
+    }
+}
+
+impl<G: Seeded, D: DeviceType> Fill<G, D> {
+    fn view<T: Element, const R: usize, S: Space, const N: usize, A: Element>(
+        &self,
+        space: &S,
+        view: &mut View<T, R, S>,
+    ) -> Result<()>
+    where
+        D: Distribution<T>,
+    {
+        if !view.is_row_major() {
+            return self.singly::<T, R, S, N>(space, view, 0);
+        }
+        let len = view.len();
+        let mut flat = view.reshaped_mut([len])?;
+        // SAFETY: a group is `N` elements with no padding, since `A` is larger than a byte only if they take 16.
+        let done = match unsafe { flat.reinterpreted_mut::<Group<T, N, A>>() } {
+            Some(mut groups) => {
+                let count = groups.len();
+                let kernel = kernel!(|g| groups[g] = Group { values: self.group::<T, N>(g), alignment: [] });
+                space.parallel_for("fill_random", 0..count, kernel)?;
+                count * N
+            }
+            None => 0,
+        };
+        self.singly::<T, 1, S, N>(space, &mut *flat.subview_mut(done..)?, done)
+    }
+
+    /// Fills a view whose first element has the position `first`, with an iteration for each element, in memory order.
+    fn singly<T: Element, const R: usize, S: Space, const N: usize>(
+        &self,
+        space: &S,
+        view: &mut View<T, R, S>,
+        first: usize,
+    ) -> Result<()>
+    where
+        D: Distribution<T>,
+    {
+        if view.is_empty() {
+            return Ok(());
+        }
+        let (extents, strides) = (view.extents(), view.strides());
+        let mut order: [usize; R] = std::array::from_fn(|axis| axis);
+        order.sort_by_key(|&axis| Reverse(strides[axis].unsigned_abs()));
+        let weights: [usize; R] = order.map(|axis| extents[axis + 1..].iter().product());
+        let mut sorted = view.permuted_mut(order)?;
+        let ranges = sorted.extents().map(|extent| 0..extent);
+        let kernel = kernel!(|index: [usize; R]| {
+            let mut position = first;
+            for axis in 0..R {
+                position += index[axis] * weights[axis];
+            }
+            let values = self.group::<T, N>(position / N);
+            // Choosing, unlike indexing, keeps the group in registers.
+            let mut value = values[0];
+            for k in 1..N {
+                value = if position % N == k { values[k] } else { value };
+            }
+            sorted[index] = value;
+        });
+        space.parallel_for("fill_random", ranges, kernel)
+    }
+}
