@@ -12,4 +12,5 @@ pages! {
     launches
     faults
     kernels
+    math
 }

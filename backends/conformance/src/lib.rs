@@ -32,6 +32,7 @@ mod faults;
 mod language;
 mod large;
 mod launches;
+mod math;
 mod properties;
 mod random_distributions;
 mod random_streams;
@@ -48,6 +49,7 @@ pub fn cases<S: Space>() -> Vec<Case<S>> {
         launches::cases(),
         reducers::cases(),
         language::cases(),
+        math::cases(),
         faults::cases(),
         edge_cases::cases(),
         random_streams::cases(),
