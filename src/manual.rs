@@ -12,5 +12,6 @@ pages! {
     launches
     faults
     kernels
+    teams
     math
 }

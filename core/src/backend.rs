@@ -10,8 +10,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 pub use crate::lang::describe::Description;
-pub use crate::lower::{Arguments, Capture, Lowering, ViewUse};
+pub use crate::lower::{Arguments, Capture, Lowering, ViewUse, Widths};
 pub use crate::reduce::{LANES, LEAF};
+pub use crate::team::TeamShape;
 pub use crate::view::{Allocation, CopyAxis, CopyPlan};
 use crate::{Error, Layout, Result};
 
@@ -107,6 +108,7 @@ pub enum AfterFault {
 }
 
 /// One launch on a device.
+#[derive(Clone, Copy)]
 pub struct Launch<'a> {
     /// The label for errors and profiles.
     pub label: &'a str,
@@ -116,7 +118,7 @@ pub struct Launch<'a> {
     pub end: &'a [usize],
     /// The kernel: a function of its captures by reference, an index, and its outputs by reference.
     pub body: Description,
-    /// The kernel's captures, its outputs, and for a reduction the reducer.
+    /// The kernel's captures, its outputs, and the reducer of a reduction or the view for a [`Team`]'s results.
     pub captures: &'a [Capture<'a>],
     /// Whether every access at an index plus a constant is known to be in range.
     pub proved: bool,
@@ -126,6 +128,21 @@ pub struct Launch<'a> {
     pub after_fault: AfterFault,
     /// How to combine the kernel's results, if they are wanted.
     pub reduction: Option<Reduce>,
+    /// What each iteration gets, if the range is a [`League`](crate::League). Such a launch is not a reduction.
+    pub team: Option<Team>,
+}
+
+/// The teams of a [`Launch`]. A device may give them any [`Widths`], since no result depends on those.
+#[derive(Clone, Copy)]
+pub struct Team {
+    /// The sizes that the user asked for.
+    pub shape: TeamShape,
+    /// The bytes of fast scratch for each team: a multiple of 16, and at most [`Device::max_scratch`].
+    pub scratch: usize,
+    /// The bytes of large scratch for each team, also a multiple of 16.
+    pub large_scratch: usize,
+    /// If the kernel's results are wanted, the device address of an array for them, in row-major order.
+    pub results: Option<*mut u8>,
 }
 
 /// The reducer of a [`Launch`]. Each function takes the reducer by reference first.
@@ -160,6 +177,9 @@ pub unsafe trait Device: Any + Send + Sync {
 
     /// The layout that suits kernels with one row per iteration.
     fn preferred_layout(&self) -> Layout;
+
+    /// The most bytes of fast scratch for a team, a multiple of 16.
+    fn max_scratch(&self) -> usize;
 
     /// Allocates memory, which may be empty, for the view with this label.
     fn allocate(self: Arc<Self>, label: &str, layout: MemoryLayout, zeroed: bool) -> Result<Box<dyn Memory>>;

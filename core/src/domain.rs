@@ -4,6 +4,7 @@ use std::fmt::Debug;
 use std::ops::{Range, RangeInclusive};
 
 use crate::error::invalid;
+use crate::team::TeamShape;
 use crate::{Element, Result};
 
 mod sealed {
@@ -61,9 +62,17 @@ impl<const N: usize> Coordinates for [usize; N] {
 pub trait Domain {
     /// What the kernel receives.
     type Index: Coordinates;
+    #[doc(hidden)]
+    const IS_LEAGUE: bool = false;
 
     /// The first index, and the end of each axis.
     fn corners(&self) -> (Self::Index, Self::Index);
+
+    #[doc(hidden)]
+    #[inline]
+    fn team(&self) -> Option<TeamShape> {
+        None
+    }
 }
 
 impl Domain for Range<usize> {
@@ -110,9 +119,17 @@ pub struct Bounds<I> {
     pub(crate) start: I,
     pub(crate) end: I,
     pub(crate) len: usize,
+    pub(crate) team: Option<TeamShape>,
 }
 
 impl<I: Coordinates> Bounds<I> {
+    #[inline]
+    pub(crate) fn of<D: Domain<Index = I>>(label: &str, range: &D) -> Result<Self> {
+        let team = range.team().filter(|_| D::IS_LEAGUE);
+        team.map_or(Ok(()), |shape| shape.check(label))?;
+        Ok(Self { team, ..Self::new(label, range.corners())? })
+    }
+
     #[inline]
     pub(crate) fn new(label: &str, (start, end): (I, I)) -> Result<Self> {
         let extents = start.as_slice().iter().zip(end.as_slice()).map(|(start, end)| end.saturating_sub(*start));
@@ -120,7 +137,7 @@ impl<I: Coordinates> Bounds<I> {
         if len > MAX_ITERATIONS || I::RANK == 0 {
             return Err(Self::refusal(label, start, end));
         }
-        Ok(Self { start, end, len })
+        Ok(Self { start, end, len, team: None })
     }
 
     #[cold]

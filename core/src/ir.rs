@@ -58,8 +58,42 @@ pub enum Stmt<'a> {
     Fault(Expr<'a>, usize, Vec<Expr<'a>>),
     /// Sends a site and these `u64` words to the host for printing.
     Print(usize, Vec<Expr<'a>>),
+    /// Every lane of an aligned group of this many threads does this together. If one has faulted, all end.
+    Collective(u32, Collective<'a>),
     /// The following statements come from this line of the function's file.
     Line(u32),
+}
+
+/// What the lanes of a group do together. Only the kernel of a [`Team`](crate::backend::Team) has these.
+#[derive(Clone, Copy)]
+pub enum Collective<'a> {
+    /// Waits for all, whose writes are then visible.
+    Sync,
+    /// Stores a value in a place. Unless that is a lane's local variable, all have the same place and value, and they
+    /// `Sync` before and after.
+    Store(Expr<'a>, Expr<'a>),
+    /// Passes a plain value between lanes.
+    Shuffle {
+        /// The place for the other lane's value.
+        result: Expr<'a>,
+        /// This lane's value.
+        value: Expr<'a>,
+        /// The other lane's number in the group.
+        from: Expr<'a>,
+        /// The length of an aligned run of lanes that holds both, which is the same for all.
+        span: Expr<'a>,
+    },
+    /// Zeroes part of the team's scratch, with a `Sync` before and after.
+    Scratch {
+        /// The place for the part's address.
+        result: Expr<'a>,
+        /// Whether it is the large scratch.
+        large: bool,
+        /// Where the part starts, in units of 16 bytes.
+        offset: Expr<'a>,
+        /// Its size in such units.
+        size: Expr<'a>,
+    },
 }
 
 /// A pure expression. Those built from `Local`, `Table`, `Deref`, `Field` and `Index` are also places.
@@ -77,6 +111,8 @@ pub enum ExprKind<'a> {
     Unit,
     /// A primitive, by its bits.
     Scalar(u128),
+    /// The calling thread's number in an aligned group of this many, as a `usize`.
+    Lane(u32),
     /// A local variable.
     Local(usize),
     /// Constant data.

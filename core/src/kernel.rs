@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 use crate::backend::Cost;
 use crate::lang::describe::{Call, Describe, Describer, Trust, conjure};
 use crate::lang::index::Proved;
+use crate::team::Demand;
 use crate::types::{Cursor, DeviceType, Type, Value, ViewVisitor};
 use crate::{Coordinates, Partition, device};
 
@@ -169,6 +170,7 @@ pub struct Reach<'a> {
     pub(crate) start: &'a mut [usize],
     pub(crate) end: &'a mut [usize],
     pub(crate) refusal: Option<String>,
+    pub(crate) demand: Demand,
 }
 
 impl Reach<'_> {
@@ -210,12 +212,16 @@ impl Reach<'_> {
         )
     }
 
-    /// Checks that an output has a piece for each index.
+    /// Checks that an output has a piece for each index, and counts its scratch.
     #[inline(always)]
     pub fn partition<I: Coordinates>(&mut self, output: &impl Partition<I>, _: PhantomData<I>) {
-        if let Err(refusal) = output.cover(self.launch.0, self.launch.1) {
-            self.refusal = Some(refusal);
+        // SAFETY: all-zero bytes are an element.
+        let mut last: I = unsafe { std::mem::zeroed() };
+        last.as_mut_slice().iter_mut().zip(self.launch.1).for_each(|(last, end)| *last = end - 1);
+        if !output.has_piece(last) {
+            self.refusal = Some(format!("the range ends at {:?}, but {}", self.launch.1, output.describe()));
         }
+        output.reserve(&mut self.demand);
     }
 }
 

@@ -3,12 +3,15 @@
 use std::alloc::Layout;
 use std::mem::MaybeUninit;
 
-use crate::backend::{AfterFault, Backend, Capture, Launch, Reduce};
+use crate::backend::{AfterFault, Backend, Capture, Device, Launch, Reduce, Team};
 use crate::domain::Bounds;
 use crate::error::invalid;
 use crate::kernel::{Reach, Run};
 use crate::lang::describe::Describe;
-use crate::{Body, Coordinates, DeviceType, Element, Kernel, Reduction, Result, Space, host, reduce};
+use crate::team::Demand;
+use crate::{
+    Body, Coordinates, DeviceType, Element, Kernel, OwnedView, Reduction, Result, Space, host, kernel, reduce,
+};
 
 /// The most bytes that a kernel's captures and outputs may take, with all that they refer to. CUDA allows 4 KiB of
 /// parameters, of which the launch itself needs some.
@@ -17,9 +20,15 @@ pub(crate) const MAX_CAPTURED: usize = 3584;
 /// The largest partial result of a reduction, in bytes.
 const MAX_PARTIAL: usize = 1024;
 
-/// The part of a launch in which every provable access is in range, as its first index and the end of each axis.
+/// Checks a launch against its outputs, where a team may have `max_scratch` bytes. Gives the part of it in which every
+/// provable access is in range, as its first index and the end of each axis, and the scratch that it needs.
 #[inline(always)]
-pub(crate) fn safe_box<I: Coordinates, B: Run<I>>(label: &str, bounds: &Bounds<I>, body: &B) -> Result<(I, I)> {
+pub(crate) fn admit<I: Coordinates, B: Run<I>>(
+    label: &str,
+    bounds: &Bounds<I>,
+    body: &B,
+    max_scratch: usize,
+) -> Result<((I, I), Demand)> {
     const {
         let size = size_of::<B::Captures>() + B::Captures::INDIRECT + size_of::<B::Outputs>() + B::Outputs::INDIRECT;
         assert!(
@@ -29,10 +38,12 @@ pub(crate) fn safe_box<I: Coordinates, B: Run<I>>(label: &str, bounds: &Bounds<I
     }
     let (mut start, mut end) = (bounds.start, bounds.end);
     let launch = (bounds.start.as_slice(), bounds.end.as_slice());
-    let mut reach = Reach { launch, start: start.as_mut_slice(), end: end.as_mut_slice(), refusal: None };
+    let (refusal, demand) = Default::default();
+    let mut reach = Reach { launch, start: start.as_mut_slice(), end: end.as_mut_slice(), refusal, demand };
     body.narrow(&mut reach);
-    match reach.refusal {
-        None => Ok((start, end)),
+    let Reach { refusal, demand, .. } = reach;
+    match refusal.or_else(|| demand.refusal(bounds.team.is_some(), max_scratch)) {
+        None => Ok(((start, end), demand)),
         Some(refusal) => Err(invalid!("cannot launch {label:?}: {refusal}")),
     }
 }
@@ -41,17 +52,12 @@ pub(crate) fn safe_box<I: Coordinates, B: Run<I>>(label: &str, bounds: &Bounds<I
 pub(crate) fn for_each<S: Space, I: Coordinates, B: Body<I, Output = ()>>(
     backend: &Backend,
     label: &str,
-    corners: (I, I),
+    bounds: &Bounds<I>,
     kernel: &Kernel<I, B>,
-    after_fault: AfterFault,
 ) -> Result<()> {
-    let bounds = Bounds::new(label, corners)?;
     match backend {
-        Backend::Host(executor) if const { S::HOST } => host::for_each(&**executor, label, &bounds, &kernel.body),
-        Backend::Device(device) if const { S::DEVICE } => {
-            // SAFETY: the library builds this launch.
-            on_device(label, &bounds, kernel, after_fault, None, &|launch| unsafe { device.launch(launch) })
-        }
+        Backend::Host(executor) if const { S::HOST } => host::for_each(&**executor, label, bounds, &kernel.body),
+        Backend::Device(device) if const { S::DEVICE } => on_device(&**device, label, bounds, kernel, Results::None),
         _ => unreachable!("a space has the kind of backend that it declares"),
     }
 }
@@ -60,57 +66,99 @@ pub(crate) fn for_each<S: Space, I: Coordinates, B: Body<I, Output = ()>>(
 pub(crate) fn reduce<S: Space, I: Coordinates, T: Element, R: Reduction<T>, B: Body<I, Output = T>>(
     backend: &Backend,
     label: &str,
-    corners: (I, I),
+    bounds: &Bounds<I>,
     reducer: &R,
     kernel: &Kernel<I, B>,
-) -> Result<R::Output<I>> {
+) -> Result<R::Partial> {
     const { assert!(size_of::<R::Partial>() <= MAX_PARTIAL, "a reduction's value may take at most 1 KiB") };
-    let bounds = Bounds::new(label, corners)?;
-    let partial = match backend {
-        Backend::Host(executor) if const { S::HOST } => {
-            host::reduce(&**executor, label, &bounds, reducer, &kernel.body)?
-        }
+    match backend {
+        Backend::Host(executor) if const { S::HOST } => host::reduce(&**executor, label, bounds, reducer, &kernel.body),
         Backend::Device(device) if const { S::DEVICE } && bounds.len == 0 => {
-            device.fence().map(|()| reducer.identity())?
+            device.fence().map(|()| reducer.identity())
         }
         Backend::Device(device) if const { S::DEVICE } => {
             let mut result = MaybeUninit::<R::Partial>::uninit();
             let (identity, lift, combine) = reduce::descriptions::<T, R>();
             let (ordered, layout) = (R::ORDERED, Layout::new::<R::Partial>());
             let reduce = Reduce { identity, lift, combine, ordered, result: result.as_mut_ptr().cast(), layout };
-            let reduction = Some((reduce, Capture::new(reducer, false)));
-            // SAFETY: the library builds this launch, and a device that succeeds has stored the result.
-            unsafe {
-                on_device(label, &bounds, kernel, AfterFault::Skip, reduction, &|launch| device.launch(launch))?;
-                result.assume_init()
-            }
+            on_device(&**device, label, bounds, kernel, Results::Reduce(reduce, Capture::new(reducer, false)))?;
+            // SAFETY: a device that succeeds has stored the result.
+            Ok(unsafe { result.assume_init() })
         }
         _ => unreachable!("a space has the kind of backend that it declares"),
-    };
-    Ok(reducer.finish(partial, &bounds))
+    }
 }
 
-pub(crate) fn on_device<I: Coordinates, B: Body<I>>(
+/// On a device, teams store their results, and a plain reduction takes them from there.
+pub(crate) fn reduce_teams<S: Space, I: Coordinates, T: Element, R: Reduction<T>, B: Body<I, Output = T>>(
+    space: &S,
+    label: &str,
+    bounds: &Bounds<I>,
+    reducer: &R,
+    kernel: &Kernel<I, B>,
+) -> Result<R::Partial> {
+    let backend @ Backend::Device(device) = space.backend() else { unreachable!("the caller has a device") };
+    let results = OwnedView::<T, 1, S>::dense(backend, label, [bounds.len], [0], false)?;
+    on_device(
+        &**device,
+        label,
+        bounds,
+        kernel,
+        Results::Store(results.header.data.cast(), Capture::new(&results, true)),
+    )?;
+    let positions = Bounds::new(label, (0, bounds.len))?;
+    reduce::<S, _, _, _, _>(backend, label, &positions, reducer, &kernel!(|i: usize| results[i]))
+}
+
+/// What becomes of the values that a kernel returns on a device.
+pub(crate) enum Results<'a> {
+    None,
+    /// They are combined by the captured reducer.
+    Reduce(Reduce, Capture<'a>),
+    /// Teams store them from this address, in the captured view.
+    Store(*mut u8, Capture<'a>),
+}
+
+#[inline]
+fn on_device<I: Coordinates, B: Body<I>>(
+    device: &dyn Device,
     label: &str,
     bounds: &Bounds<I>,
     kernel: &Kernel<I, B>,
-    after_fault: AfterFault,
-    reduction: Option<(Reduce, Capture<'_>)>,
-    launch: &dyn Fn(&Launch<'_>) -> Result<()>,
+    results: Results<'_>,
+) -> Result<()> {
+    // SAFETY: the library builds this launch.
+    describe(label, bounds, kernel, results, device.max_scratch(), &|launch| unsafe { device.launch(launch) })
+}
+
+/// Shows `receive` the launch of a kernel, unless that is empty.
+pub(crate) fn describe<I: Coordinates, B: Body<I>>(
+    label: &str,
+    bounds: &Bounds<I>,
+    kernel: &Kernel<I, B>,
+    results: Results<'_>,
+    max_scratch: usize,
+    receive: &dyn Fn(&Launch<'_>) -> Result<()>,
 ) -> Result<()> {
     if bounds.len == 0 {
         return Ok(());
     }
-    let reducer = reduction.map_or(Capture::new(&(), false), |(_, reducer)| reducer);
-    launch(&Launch {
+    let (safe, Demand { bytes: [scratch, large_scratch], .. }) = admit(label, bounds, &kernel.body, max_scratch)?;
+    let (reduction, stored, last) = match results {
+        Results::None => (None, None, Capture::new(&(), false)),
+        Results::Reduce(reduce, reducer) => (Some(reduce), None, reducer),
+        Results::Store(address, view) => (None, Some(address), view),
+    };
+    receive(&Launch {
         label,
         start: bounds.start.as_slice(),
         end: bounds.end.as_slice(),
         body: B::Description::describe,
-        captures: &[Capture::new(kernel.body.captures(), false), Capture::new(kernel.body.outputs(), true), reducer],
-        proved: safe_box(label, bounds, &kernel.body)? == (bounds.start, bounds.end),
+        captures: &[Capture::new(kernel.body.captures(), false), Capture::new(kernel.body.outputs(), true), last],
+        proved: safe == (bounds.start, bounds.end),
         fused: kernel.fused,
-        after_fault,
-        reduction: reduction.map(|(reduce, _)| reduce),
+        after_fault: AfterFault::Skip,
+        reduction,
+        team: bounds.team.map(|shape| Team { shape, scratch, large_scratch, results: stored }),
     })
 }

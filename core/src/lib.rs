@@ -18,6 +18,7 @@ pub mod math;
 mod partition;
 mod reduce;
 mod space;
+mod team;
 mod types;
 mod view;
 
@@ -30,11 +31,15 @@ pub use granum_macros::{DeviceType, Element, device, kernel};
 pub use kernel::{Body, Function, Functor, Kernel};
 pub use lang::ops;
 pub use num_complex::Complex;
-pub use partition::{Chunks, Elements, Lanes, Outputs, Partition};
+pub use partition::{Elements, Lanes, Outputs, Partition, Tiles};
 pub use reduce::{
-    All, Any, BitAnd, BitOr, BitXor, Max, MaxLoc, Min, MinLoc, Product, Reducer, Reduction, Sum, Summand, lane_reduce,
+    All, Any, BitAnd, BitOr, BitXor, Max, MaxLoc, Min, MinLoc, Product, Reducer, Reduction, Sum, Summand,
 };
 pub use space::{Host, HostSpace, Space, Unchecked};
+pub use team::{
+    Fixed, League, MAX_LARGE_SCRATCH, NestedOutputs, NestedRange, Scan, Scratch, ScratchShape, lane_for, lane_reduce,
+    lane_scan, large_scratch, once, scratch, thread_for, thread_reduce, thread_scan,
+};
 pub use types::{Bits, DeviceType, Element, Int, Number, Real, Scalar};
 pub use view::{
     Axis, Constructors, Layout, MAX_RANK, OwnedView, ReadGuard, Selection, Stepped, SubView, SubViewMut, View,
@@ -44,9 +49,10 @@ pub use view::{
 /// The names that most programs need, apart from views, whose default space the `granum` crate sets.
 pub mod prelude {
     pub use crate::{
-        All, Any, BitAnd, BitOr, BitXor, Body, Constructors, DeviceType, Element, Function, Functor, Host, HostSpace,
-        Int, Kernel, Layout, Max, MaxLoc, Min, MinLoc, Number, Product, Real, Reducer, Space, Sum, Summand, deep_copy,
-        device, kernel, lane_reduce, step,
+        All, Any, BitAnd, BitOr, BitXor, Body, Constructors, DeviceType, Element, Fixed, Function, Functor, Host,
+        HostSpace, Int, Kernel, Layout, League, Max, MaxLoc, Min, MinLoc, Number, Product, Real, Reducer, Scan, Space,
+        Sum, Summand, deep_copy, device, kernel, lane_for, lane_reduce, lane_scan, large_scratch, once, scratch, step,
+        thread_for, thread_reduce, thread_scan,
     };
 }
 

@@ -1,7 +1,11 @@
 //! Partitions: how an output is shared out so that no two iterations write the same element.
 
+use std::marker::PhantomData;
+
 use granum_macros::library;
 
+use crate::kernel::Reach;
+use crate::team::Demand;
 use crate::types::Value;
 use crate::view::Header;
 use crate::{Coordinates, DeviceType, Element, OwnedView, Space, SubViewMut, View, ViewIndex, device};
@@ -9,44 +13,49 @@ use crate::{Coordinates, DeviceType, Element, OwnedView, Space, SubViewMut, View
 /// An output that is divided into one piece for each index `I` of a launch.
 ///
 /// # Safety
-/// For indices that `cover` accepts, the pieces of two different indices share no element, and nothing else can reach
-/// them while `self` lives.
+/// The pieces of two different indices share no element, and nothing else can reach them while `self` lives.
 #[device]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no piece for an index of type `{I}`",
-    note = "`elements()` needs an index for each axis, `rows()` and `columns()` one fewer, and `chunks(n)` a single one"
+    note = "`elements()` needs an index for each axis, `rows()` and `columns()` one fewer, `chunks(n)` a single one, and `tiles(..)` one for each axis"
 )]
 pub unsafe trait Partition<I: Coordinates>: DeviceType {
     /// What one iteration gets a `&mut` to.
     type Piece: Value + ?Sized + 'static;
 
-    /// Checks that each index from `start` to `end`, a box that is not empty, has a piece; or says why not.
+    /// Whether this index has a piece, and with it each index that is nowhere greater.
+    fn has_piece(&self, index: I) -> bool;
+
+    /// Says how many pieces there are, for an error.
     #[host]
-    fn cover(&self, start: &[usize], end: &[usize]) -> Result<(), String>;
+    fn describe(&self) -> String;
+
+    #[doc(hidden)]
+    #[host]
+    #[inline(always)]
+    fn reserve(&self, _demand: &mut Demand) {}
 
     /// The piece of an index.
     ///
     /// # Safety
-    /// `cover` accepted the index, and no other copy of `self` is asked for it.
+    /// The index has a piece, no other copy of `self` is asked for it, and a launch has accepted `self` if that is
+    /// scratch.
     unsafe fn piece(&mut self, index: I) -> &mut Self::Piece;
 }
 
-/// Checks a launch against the number of pieces along each axis.
-#[inline]
-fn within<T: Element, const R: usize, S: Space>(
-    view: &View<T, R, S>,
-    what: &str,
-    counts: &[usize],
-    end: &[usize],
-) -> Result<(), String> {
-    if end.iter().zip(counts).all(|(end, count)| end <= count) {
-        return Ok(());
+#[cold]
+fn counted<T: Element, const R: usize, S: Space>(view: &View<T, R, S>, counts: &[usize], what: &str) -> String {
+    format!("view {:?} with extents {:?} has {counts:?} {what}", view.label(), view.extents())
+}
+
+/// Whether an index is below the extents along each axis but `skipped`.
+#[device]
+fn within<const R: usize>(index: [usize; R], extents: [usize; R], skipped: usize) -> bool {
+    let mut inside = true;
+    for axis in 0..R {
+        inside &= (axis == skipped) | (index[axis] < extents[axis]);
     }
-    Err(format!(
-        "the range ends at {end:?}, but view {:?} with extents {:?} has {counts:?} {what}",
-        view.label(),
-        view.extents()
-    ))
+    inside
 }
 
 /// Gives each iteration the element at its index: see [`View::elements`].
@@ -58,13 +67,17 @@ pub struct Elements<'a, T: Element, const R: usize, S: Space>(SubViewMut<'a, T, 
 unsafe impl<T: Element, const R: usize, S: Space, I: ViewIndex<R>> Partition<I> for Elements<'_, T, R, S> {
     type Piece = T;
 
+    fn has_piece(&self, index: I) -> bool {
+        within(index.axes(), self.0.header.extents, R)
+    }
+
     #[host]
-    fn cover(&self, _: &[usize], end: &[usize]) -> Result<(), String> {
-        within(&self.0, "elements", &self.0.extents(), end)
+    fn describe(&self) -> String {
+        counted(&self.0, &self.0.extents(), "elements")
     }
 
     unsafe fn piece(&mut self, index: I) -> &mut T {
-        // SAFETY: `cover` accepted the index.
+        // SAFETY: the index has a piece.
         unsafe { &mut *self.0.header.address(index.axes()) }
     }
 }
@@ -119,14 +132,13 @@ unsafe impl<T: Element, const R: usize, S: Space, const FIRST: bool, I: LaneInde
 {
     type Piece = View<T, 1, S>;
 
+    fn has_piece(&self, index: I) -> bool {
+        within(index.widened(FIRST), self.view.header.extents, if FIRST { 0 } else { R - 1 })
+    }
+
     #[host]
-    fn cover(&self, _: &[usize], end: &[usize]) -> Result<(), String> {
-        within(
-            &self.view,
-            if FIRST { "columns" } else { "rows" },
-            &self.view.extents()[usize::from(FIRST)..][..R - 1],
-            end,
-        )
+    fn describe(&self) -> String {
+        counted(&self.view, &self.view.extents()[usize::from(FIRST)..][..R - 1], if FIRST { "columns" } else { "rows" })
     }
 
     unsafe fn piece(&mut self, index: I) -> &mut View<T, 1, S> {
@@ -138,65 +150,93 @@ unsafe impl<T: Element, const R: usize, S: Space, const FIRST: bool, I: LaneInde
     }
 }
 
-/// Gives each iteration a run of elements: see [`View::chunks`].
+/// Gives each iteration a box of elements: see [`View::tiles`] and [`View::chunks`].
 #[derive(DeviceType)]
-pub struct Chunks<'a, T: Element, S: Space> {
-    view: SubViewMut<'a, T, 1, S>,
-    chunk: SubViewMut<'a, T, 1, S>,
-    size: usize,
+pub struct Tiles<'a, T: Element, const R: usize, S: Space> {
+    view: SubViewMut<'a, T, R, S>,
+    tile: SubViewMut<'a, T, R, S>,
+    sizes: [usize; R],
 }
 
-// SAFETY: chunk `k` is the elements from `k * size` up to the next chunk or the end.
+// SAFETY: along each axis, tile `k` has the indices from `k * size` up to the next tile or the end.
 #[device]
-unsafe impl<T: Element, S: Space> Partition<usize> for Chunks<'_, T, S> {
-    type Piece = View<T, 1, S>;
+unsafe impl<T: Element, const R: usize, S: Space, I: ViewIndex<R>> Partition<I> for Tiles<'_, T, R, S> {
+    type Piece = View<T, R, S>;
+
+    fn has_piece(&self, index: I) -> bool {
+        let mut first = index.axes();
+        for axis in 0..R {
+            first[axis] = if self.sizes[axis] == 0 { usize::MAX } else { first[axis].saturating_mul(self.sizes[axis]) };
+        }
+        within(first, self.view.header.extents, R)
+    }
 
     #[host]
-    fn cover(&self, _: &[usize], end: &[usize]) -> Result<(), String> {
-        let count = if self.size == 0 { 0 } else { self.view.len().div_ceil(self.size) };
-        within(&self.view, "chunks", &[count], end).map_err(|refusal| format!("{refusal} of size {}", self.size))
+    fn describe(&self) -> String {
+        let count = |axis| if self.sizes[axis] == 0 { 0 } else { self.view.extent(axis).div_ceil(self.sizes[axis]) };
+        let what = match self.sizes[..] {
+            [size] => format!("chunks of size {size}"),
+            _ => format!("tiles of size {:?}", self.sizes),
+        };
+        counted(&self.view, &std::array::from_fn::<_, R, _>(count), &what)
     }
 
-    unsafe fn piece(&mut self, index: usize) -> &mut View<T, 1, S> {
-        let first = index.wrapping_mul(self.size);
-        self.chunk.header.data = self.view.header.address([first]);
-        self.chunk.header.extents = [self.size.min(self.view.header.extents[0].wrapping_sub(first))];
-        self.chunk.header.strides = self.view.header.strides;
-        &mut self.chunk
+    unsafe fn piece(&mut self, index: I) -> &mut View<T, R, S> {
+        let mut first = index.axes();
+        for axis in 0..R {
+            first[axis] = first[axis].wrapping_mul(self.sizes[axis]);
+            self.tile.header.extents[axis] =
+                self.sizes[axis].min(self.view.header.extents[axis].wrapping_sub(first[axis]));
+        }
+        self.tile.header.data = self.view.header.address(first);
+        self.tile.header.strides = self.view.header.strides;
+        &mut self.tile
     }
 }
 
+#[device]
 impl<T: Element, const R: usize, S: Space> View<T, R, S> {
     /// As an output, gives each iteration a `&mut T` to the element at its index.
     pub fn elements(&mut self) -> Elements<'_, T, R, S> {
-        Elements(self.as_view_mut())
+        Elements(self.lend())
     }
 
     /// As an output, gives each iteration a rank-1 view along the last axis. The launch runs over the other axes.
     pub fn rows(&mut self) -> Lanes<'_, T, R, S, false> {
-        let (view, lane) = self.with_scratch();
-        Lanes { view, lane }
+        Lanes { lane: self.pointer(), view: self.lend() }
     }
 
     /// As an output, gives each iteration a rank-1 view along the first axis. The launch runs over the other axes.
     pub fn columns(&mut self) -> Lanes<'_, T, R, S, true> {
-        let (view, lane) = self.with_scratch();
-        Lanes { view, lane }
+        Lanes { lane: self.pointer(), view: self.lend() }
     }
 
-    /// This view, and an empty one of the same allocation for a partition to point at each piece in turn.
-    fn with_scratch(&mut self) -> (SubViewMut<'_, T, R, S>, SubViewMut<'_, T, 1, S>) {
-        let empty: Header<T, 1> = self.header.moved(0, [0], [1]);
-        // SAFETY: the second view has no elements.
-        (self.as_view_mut(), unsafe { SubViewMut::new(empty) })
+    /// As an output, gives iteration `[i, j]` a view of `sizes` elements from `[i * sizes[0], j * sizes[1]]`, and
+    /// likewise for any rank. Tiles at the far edges may be smaller.
+    pub fn tiles(&mut self, sizes: [usize; R]) -> Tiles<'_, T, R, S> {
+        Tiles { tile: self.pointer(), view: self.lend(), sizes }
+    }
+
+    /// `as_view_mut`, for kernels too.
+    fn lend(&mut self) -> SubViewMut<'_, T, R, S> {
+        // SAFETY: the handle borrows `self` exclusively.
+        unsafe { self.header.exclusive() }
+    }
+
+    /// An empty view of the same allocation, for a partition to point at each piece in turn.
+    fn pointer<'a, const M: usize>(&self) -> SubViewMut<'a, T, M, S> {
+        let mut empty = self.header.emptied::<M>();
+        empty.allocation = self.header.allocation;
+        // SAFETY: the partition reaches no element through it before it has set it to a piece.
+        unsafe { empty.exclusive() }
     }
 }
 
+#[device]
 impl<T: Element, S: Space> View<T, 1, S> {
     /// As an output, gives iteration `i` a view of the `size` elements from `i * size`; the last may have fewer.
-    pub fn chunks(&mut self, size: usize) -> Chunks<'_, T, S> {
-        let (view, chunk) = self.with_scratch();
-        Chunks { view, chunk, size }
+    pub fn chunks(&mut self, size: usize) -> Tiles<'_, T, 1, S> {
+        self.tiles([size])
     }
 }
 
@@ -206,10 +246,11 @@ impl<T: Element, S: Space> View<T, 1, S> {
 /// As for [`Partition`].
 pub unsafe trait Outputs<I: Coordinates>: DeviceType {
     /// A `&mut` to the piece of each output.
-    type Pieces<'p>;
+    type Pieces<'p>: Value;
 
+    /// Shows each partition to a launch.
     #[doc(hidden)]
-    fn cover(&self, start: &[usize], end: &[usize]) -> Result<(), String>;
+    fn claim(&self, reach: &mut Reach<'_>);
 
     /// # Safety
     /// As for [`Partition::piece`], with `this` borrowed for `'p`.
@@ -222,8 +263,8 @@ unsafe impl<I: Coordinates, P: Partition<I> + Single> Outputs<I> for P {
     type Pieces<'p> = &'p mut P::Piece;
 
     #[inline(always)]
-    fn cover(&self, start: &[usize], end: &[usize]) -> Result<(), String> {
-        Partition::cover(self, start, end)
+    fn claim(&self, reach: &mut Reach<'_>) {
+        reach.partition(self, PhantomData);
     }
 
     #[inline(always)]
@@ -233,11 +274,11 @@ unsafe impl<I: Coordinates, P: Partition<I> + Single> Outputs<I> for P {
     }
 }
 
-/// Tells the library's partitions from tuples, which coherence cannot.
+/// Tells the library's partitions of views from tuples, which coherence cannot.
 pub trait Single {}
 impl<T: Element, const R: usize, S: Space> Single for Elements<'_, T, R, S> {}
 impl<T: Element, const R: usize, S: Space, const FIRST: bool> Single for Lanes<'_, T, R, S, FIRST> {}
-impl<T: Element, S: Space> Single for Chunks<'_, T, S> {}
+impl<T: Element, const R: usize, S: Space> Single for Tiles<'_, T, R, S> {}
 
 macro_rules! tuples {
     ($(($($index:tt $name:ident)*))*) => {$(
@@ -247,9 +288,8 @@ macro_rules! tuples {
             type Pieces<'p> = ($(&'p mut $name::Piece,)*);
 
             #[inline(always)]
-            fn cover(&self, start: &[usize], end: &[usize]) -> Result<(), String> {
-                $(Partition::cover(&self.$index, start, end)?;)*
-                Ok(())
+            fn claim(&self, reach: &mut Reach<'_>) {
+                $(reach.partition(&self.$index, PhantomData);)*
             }
 
             #[inline(always)]
@@ -305,6 +345,20 @@ impl<T: ?Sized> WrittenByKernel for T {}
 
 #[library]
 impl<T: Element, const R: usize> Header<T, R> {
+    /// # Safety
+    /// As for `SubViewMut::new`.
+    #[op(Cast)]
+    pub(crate) unsafe fn exclusive<'a, S: Space>(self) -> SubViewMut<'a, T, R, S> {
+        // SAFETY: the caller's duty is the same.
+        unsafe { SubViewMut::new(self) }
+    }
+
+    /// A header without elements. On a device none of its fields is set.
+    #[builder(Blank)]
+    pub(crate) fn emptied<const M: usize>(&self) -> Header<T, M> {
+        self.moved(0, [0; M], [1; M])
+    }
+
     /// The address of an element.
     pub(crate) fn address(&self, index: [usize; R]) -> *mut T {
         let mut offset = 0isize;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use crate::backend::{AfterFault, Backend, Executor};
+use crate::backend::{Backend, Executor};
 use crate::domain::Bounds;
 use crate::{Body, Domain, Element, Kernel, Outputs, Reduction, Result, host, launch};
 
@@ -36,7 +36,7 @@ pub unsafe trait Space: Clone + Send + Sync + 'static {
         range: D,
         kernel: Kernel<D::Index, B>,
     ) -> Result<()> {
-        launch::for_each::<Self, _, _>(self.backend(), label, range.corners(), &kernel, AfterFault::Skip)
+        launch::for_each::<Self, _, _>(self.backend(), label, &Bounds::of(label, &range)?, &kernel)
     }
 
     /// Runs `kernel` once for each index of `range` and combines what it returns. The order of combination depends
@@ -49,7 +49,22 @@ pub unsafe trait Space: Clone + Send + Sync + 'static {
         reducer: R,
         kernel: Kernel<D::Index, B>,
     ) -> Result<R::Output<D::Index>> {
-        launch::reduce::<Self, _, _, _, _>(self.backend(), label, range.corners(), &reducer, &kernel)
+        let bounds = Bounds::of(label, &range)?;
+        let partial = match self.backend() {
+            Backend::Device(_) if const { Self::DEVICE && D::IS_LEAGUE } => {
+                launch::reduce_teams(self, label, &bounds, &reducer, &kernel)?
+            }
+            backend => launch::reduce::<Self, _, _, _, _>(backend, label, &bounds, &reducer, &kernel)?,
+        };
+        Ok(reducer.finish(partial, &bounds))
+    }
+
+    /// The most bytes of [`scratch`](crate::scratch) that a team can have. Each view takes a multiple of 16.
+    fn max_scratch(&self) -> usize {
+        match self.backend() {
+            Backend::Host(_) => crate::team::HOST_SCRATCH,
+            Backend::Device(device) => device.max_scratch(),
+        }
     }
 
     /// Waits until all work on this space has finished, and reports any fault in it.
@@ -79,7 +94,7 @@ pub unsafe trait HostSpace: Space {
         outputs: P,
         body: impl Fn(D::Index, P::Pieces<'_>) + Sync,
     ) -> Result<()> {
-        let bounds = Bounds::new(label, range.corners())?;
+        let bounds = Bounds::of(label, &range)?;
         host::for_each(executor(self), label, &bounds, &host::Closure::new(outputs, body))
     }
 
@@ -92,7 +107,7 @@ pub unsafe trait HostSpace: Space {
         outputs: P,
         body: impl Fn(D::Index, P::Pieces<'_>) -> T + Sync,
     ) -> Result<R::Output<D::Index>> {
-        let bounds = Bounds::new(label, range.corners())?;
+        let bounds = Bounds::of(label, &range)?;
         let partial = host::reduce(executor(self), label, &bounds, &reducer, &host::Closure::new(outputs, body))?;
         Ok(reducer.finish(partial, &bounds))
     }

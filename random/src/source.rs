@@ -85,9 +85,13 @@ impl<G: Seeded> Streams<G> {
 unsafe impl<G: Seeded> Partition<usize> for Streams<G> {
     type Piece = G;
 
+    fn has_piece(&self, _: usize) -> bool {
+        true
+    }
+
     #[host]
-    fn cover(&self, _: &[usize], _: &[usize]) -> Result<(), String> {
-        Ok(())
+    fn describe(&self) -> String {
+        "each index has a random stream".to_owned()
     }
 
     unsafe fn piece(&mut self, index: usize) -> &mut G {
@@ -103,19 +107,27 @@ pub struct GridStreams<const R: usize, G: Seeded = Philox4x32> {
     extents: [usize; R],
 }
 
+#[device]
+impl<const R: usize, G: Seeded> GridStreams<R, G> {
+    /// Whether the position of every cell is the number of a stream.
+    fn is_numbered(&self) -> bool {
+        self.extents.into_iter().fold(1usize, usize::saturating_mul) < usize::MAX
+    }
+}
+
 // SAFETY: as for `Streams`.
 #[device]
 unsafe impl<const R: usize, G: Seeded, I: ViewIndex<R>> Partition<I> for GridStreams<R, G> {
     type Piece = G;
 
+    fn has_piece(&self, index: I) -> bool {
+        self.is_numbered() && index.axes().into_iter().zip(self.extents).all(|(index, extent)| index < extent)
+    }
+
     #[host]
-    fn cover(&self, _: &[usize], end: &[usize]) -> Result<(), String> {
-        let extents = self.extents;
-        if end.iter().zip(extents).any(|(&end, extent)| end > extent) {
-            return Err(format!("the range ends at {end:?}, but the random streams are over a grid of {extents:?}"));
-        }
-        let cells = extents.into_iter().try_fold(1, usize::checked_mul);
-        cells.map(drop).ok_or_else(|| format!("a grid of {extents:?} has more cells than there are random streams"))
+    fn describe(&self) -> String {
+        let excess = if self.is_numbered() { "" } else { ", which has more cells than there are streams" };
+        format!("the random streams are over a grid of {:?}{excess}", self.extents)
     }
 
     unsafe fn piece(&mut self, index: I) -> &mut G {

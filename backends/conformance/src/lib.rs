@@ -38,6 +38,7 @@ mod random_distributions;
 mod random_streams;
 mod reducers;
 mod support;
+mod teams;
 mod views;
 
 /// The tests that are quick in any build.
@@ -54,6 +55,7 @@ pub fn cases<S: Space>() -> Vec<Case<S>> {
         edge_cases::cases(),
         random_streams::cases(),
         random_distributions::cases(),
+        teams::cases(),
     ];
     groups.concat()
 }

@@ -1,6 +1,6 @@
 //! How a launch's iterations map to blocks and threads.
 
-use granum_core::backend::{LANES, LEAF, Launch};
+use granum_core::backend::{LANES, LEAF, Launch, Team, Widths};
 
 const BLOCK: usize = 256;
 /// Below this many iterations the GPU has a thread for each.
@@ -9,12 +9,16 @@ const LARGE: usize = 1 << 20;
 const MAX_GRID_YZ: usize = 65535;
 /// The iterations that one thread of a light kernel takes.
 const UNROLL: usize = 4;
+/// The shared memory that a team needs beside its scratch, for `granum_exchange` in `group.cu`.
+pub(crate) const EXCHANGE: usize = 8 * 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Skeleton {
     Flat,
     Tiled,
     Reduce,
+    /// With whether the teams store their results.
+    Teams(Widths, bool),
 }
 
 /// What the compiled code depends on, of a launch's shape.
@@ -39,11 +43,14 @@ pub(crate) struct Schedule {
 }
 
 /// The blocks and threads of one launch.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Geometry {
     pub(crate) grid: [u32; 3],
     pub(crate) block: [u32; 2],
     leaves_each: usize,
+    /// The bytes of scratch in a block, and of large scratch in the whole grid.
+    pub(crate) shared: usize,
+    pub(crate) large: usize,
 }
 
 fn extents<'a>(launch: &Launch<'a>) -> impl DoubleEndedIterator<Item = usize> + use<'a> {
@@ -62,18 +69,50 @@ fn tiles(launch: &Launch<'_>, unroll: usize) -> Option<Geometry> {
         (full && fits).then(|| Geometry {
             grid: grid.map(|blocks| blocks as u32),
             block: [width as u32, height as u32],
-            leaves_each: 0,
+            ..Geometry::default()
         })
     })
+}
+
+/// The widths that the user asked for, or else enough lanes to fill a GPU several times and to cover the scratch.
+fn widths(team: &Team, len: usize) -> Widths {
+    /// The shared memory that a GPU has for each thread when it is full, in bytes.
+    const SCRATCH_PER_LANE: usize = 96;
+    let wanted = (2 * LARGE / len).max(team.scratch / SCRATCH_PER_LANE).max(team.large_scratch / SCRATCH_PER_LANE);
+    let automatic = wanted.clamp(8, BLOCK).next_power_of_two().max(team.shape.vector_length.unwrap_or(1));
+    let size = team.shape.size.unwrap_or(automatic);
+    Widths { team: size as u32, thread: team.shape.vector_length.unwrap_or(size.min(LANES)) as u32 }
+}
+
+/// Whole teams in a block, as many as fit beside each other in the shared memory that any launch may have.
+fn league(team: &Team, lanes: usize, len: usize) -> Geometry {
+    /// The shared memory that needs no request, and the large scratch for all running teams, in bytes.
+    const SHARED: usize = 32 << 10;
+    const LARGE_SCRATCH: usize = 1 << 29;
+    let running = match team.large_scratch {
+        0 => usize::MAX,
+        bytes => (LARGE_SCRATCH / bytes).min(LARGE / 2 / lanes),
+    };
+    let together =
+        if lanes > LANES { 1 } else { (SHARED / team.scratch.max(1)).min(running / 128).clamp(1, BLOCK / lanes) };
+    let blocks = len.div_ceil(together).min(running / together).min(i32::MAX as usize);
+    Geometry {
+        grid: [blocks as u32, 1, 1],
+        block: [(together * lanes) as u32, 1],
+        shared: together * team.scratch,
+        large: blocks * together * team.large_scratch,
+        ..Geometry::default()
+    }
 }
 
 impl Class {
     pub(crate) fn of(launch: &Launch<'_>) -> Self {
         let len: usize = extents(launch).product();
-        let skeleton = match launch.reduction {
-            Some(_) => Skeleton::Reduce,
-            None if len >= LARGE && tiles(launch, UNROLL).is_some() && tiles(launch, 1).is_some() => Skeleton::Tiled,
-            None => Skeleton::Flat,
+        let skeleton = match (&launch.team, launch.reduction) {
+            (Some(team), _) => Skeleton::Teams(widths(team, len), team.results.is_some()),
+            (_, Some(_)) => Skeleton::Reduce,
+            _ if len >= LARGE && tiles(launch, UNROLL).is_some() && tiles(launch, 1).is_some() => Skeleton::Tiled,
+            _ => Skeleton::Flat,
         };
         let row = extents(launch).next_back().filter(|_| skeleton == Skeleton::Reduce && launch.start.len() > 1);
         let long_rows = row.is_some_and(|row| row.is_multiple_of(LEAF) || row >= 16 * LEAF);
@@ -82,10 +121,18 @@ impl Class {
 
     /// A small number that tells classes apart.
     pub(crate) fn key(self) -> usize {
-        self.skeleton as usize * 8
-            + usize::from(self.long_rows) * 4
-            + usize::from(self.large) * 2
-            + usize::from(self.wide)
+        let skeleton = match self.skeleton {
+            Skeleton::Flat => 0,
+            Skeleton::Tiled => 1,
+            Skeleton::Reduce => 2,
+            Skeleton::Teams(Widths { team, thread }, stores) => 2 * (64 * team + thread) as usize + usize::from(stores),
+        };
+        skeleton * 8 + usize::from(self.long_rows) * 4 + usize::from(self.large) * 2 + usize::from(self.wide)
+    }
+
+    /// The widths of the launch's teams, if it has any.
+    pub(crate) fn teams(self) -> Option<Widths> {
+        if let Skeleton::Teams(widths, _) = self.skeleton { Some(widths) } else { None }
     }
 
     pub(crate) fn schedule(self, light: bool) -> Schedule {
@@ -105,6 +152,8 @@ impl Schedule {
         match self.skeleton {
             Skeleton::Flat => include_str!("device/flat.cu"),
             Skeleton::Tiled => include_str!("device/tiled.cu"),
+            Skeleton::Teams(_, true) => concat!("#define STORES true\n", include_str!("device/team.cu")),
+            Skeleton::Teams(_, false) => concat!("#define STORES false\n", include_str!("device/team.cu")),
             Skeleton::Reduce if self.long_rows => concat!("#define LONG_ROWS true\n", include_str!("device/reduce.cu")),
             Skeleton::Reduce => concat!("#define LONG_ROWS false\n", include_str!("device/reduce.cu")),
         }
@@ -118,10 +167,12 @@ impl Schedule {
             grid: [blocks as u32, 1, 1],
             block: [threads as u32, 1],
             leaves_each,
+            ..Geometry::default()
         };
         match self.skeleton {
             Skeleton::Flat => line(len.div_ceil(BLOCK * self.unroll), BLOCK, 0),
             Skeleton::Tiled => tiles(launch, self.unroll).expect("the class has tiles"),
+            Skeleton::Teams(widths, _) => league(&launch.team.expect("the class has teams"), widths.team as usize, len),
             Skeleton::Reduce if self.spread => line(len.div_ceil(LEAF), BLOCK, 1),
             Skeleton::Reduce => {
                 let per_block = LEAF * BLOCK / LANES;
@@ -145,15 +196,20 @@ pub struct Addresses {
     pub partials: u64,
     /// The stream's `Mailbox`.
     pub mailbox: u64,
+    /// The large scratch of a league.
+    pub large: u64,
 }
 
 impl Geometry {
     /// Replaces `words` by the `Launch` struct of `launch.cu`.
     pub(crate) fn describe(self, words: &mut Vec<u64>, launch: &Launch<'_>, sequence: u64, addresses: Addresses) {
-        let Addresses { state, skip, tickets, partials, mailbox } = addresses;
+        let Addresses { state, skip, tickets, partials, mailbox, large } = addresses;
         let len = extents(launch).product::<usize>() as u64;
         words.clear();
         words.extend([state, sequence, skip, len, self.leaves_each as u64, tickets, partials, mailbox]);
+        let team = launch.team.map(|team| [team.scratch, team.large_scratch, team.results.map_or(0, <*mut u8>::addr)]);
+        let [scratch, large_scratch, results] = team.unwrap_or_default().map(|word| word as u64);
+        words.extend([scratch, large_scratch, large, results]);
         for (axis, (&start, extent)) in launch.start.iter().zip(extents(launch)).enumerate() {
             // For n below 2^31, n / extent is n * multiplier >> shift (Granlund and Montgomery, 1994).
             let shift = 31 + extent.min(1 << 31).next_power_of_two().ilog2();

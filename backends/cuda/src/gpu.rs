@@ -9,6 +9,7 @@ use cudarc::driver::{DriverError, result};
 use granum_core::{Error, ErrorKind, Result};
 
 use crate::compiler::Compiler;
+use crate::geometry::EXCHANGE;
 use crate::nvrtc::Nvrtc;
 use crate::source::Source;
 
@@ -60,6 +61,8 @@ pub(crate) struct Gpu {
     pub(crate) pool: sys::CUmemoryPool,
     /// Its size in bytes.
     pub(crate) memory: usize,
+    /// The most bytes of scratch in a block.
+    pub(crate) max_scratch: usize,
     compiler: Compiler,
     /// Threads wait on a cell and not on the map, so they compile different kernels at once and the same one once.
     kernels: Mutex<HashMap<Box<[usize]>, Arc<KernelCell>>>,
@@ -149,6 +152,8 @@ impl Gpu {
                 "{name} has no stream-ordered allocation in its present mode, which Granum needs: choose another backend"
             )));
         }
+        let max_scratch =
+            attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize - EXCHANGE;
         let nvrtc = Nvrtc::find(driver.0)?;
         let target = nvrtc.target(architecture, driver)?;
         let compiler = Compiler::new(nvrtc, target)?;
@@ -171,7 +176,7 @@ impl Gpu {
                 (&raw mut kept).cast(),
             )
             .doing("set up the memory pool")?;
-            Ok(Self { name, context, pool, memory, compiler, kernels: Mutex::default() })
+            Ok(Self { name, context, pool, memory, max_scratch, compiler, kernels: Mutex::default() })
         }
     }
 
@@ -202,6 +207,11 @@ impl Gpu {
             result::module::get_function(module, CString::new(name).expect("names are letters and digits"))
                 .doing("find a kernel")?
         };
+        if source.as_ref().is_some_and(|source| source.team.is_some()) {
+            let shared = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: the function was just loaded.
+            unsafe { sys::cuFuncSetAttribute(function, shared, self.max_scratch as i32) }.doing("allow scratch")?;
+        }
         Ok(Arc::clone(cell.insert(Arc::new(Kernel { function, source }))))
     }
 }

@@ -11,7 +11,7 @@ use granum_core::backend::{
 use granum_core::{Layout, Result};
 use rustc_hash::FxHashMap;
 
-use crate::geometry::Class;
+use crate::geometry::{Addresses, Class};
 use crate::gpu::{Checked, Gpu, Kernel};
 use crate::journal::{Ledger, Use};
 use crate::memory::{Block, ViewMemory};
@@ -113,6 +113,10 @@ unsafe impl Device for Instance {
         Layout::ColumnMajor
     }
 
+    fn max_scratch(&self) -> usize {
+        self.stream.gpu.max_scratch
+    }
+
     fn allocate(self: Arc<Self>, label: &str, layout: MemoryLayout, zeroed: bool) -> Result<Box<dyn Memory>> {
         let block = Block::new(&self.stream, label, layout.size(), zeroed)?;
         Ok(Box::new(ViewMemory { block, ledger: Ledger::new(label), home: self }))
@@ -168,12 +172,21 @@ unsafe impl Device for Instance {
         if sites.is_some() {
             queue.prepare_prints()?;
         }
+        // It is freed after the launch, in stream order.
+        let large = (geometry.large > 0)
+            .then(|| Block::new(&self.stream, "large scratch", geometry.large, false))
+            .transpose()?;
         queue.journal.admit(uses, launch.after_fault)?;
         if let Some(reduce) = &launch.reduction {
             queue.reserve(geometry.grid[0] as usize, reduce)?;
         }
         let (sequence, addresses) = queue.next(launch.after_fault);
-        geometry.describe(words, launch, sequence, addresses);
+        geometry.describe(
+            words,
+            launch,
+            sequence,
+            Addresses { large: large.as_ref().map_or(0, |block| block.address), ..addresses },
+        );
         parameters.clear();
         parameters.push(words.as_mut_ptr().cast());
         parameters.extend(arguments.addresses().map(|address| address.cast_mut().cast::<c_void>()));
@@ -181,7 +194,15 @@ unsafe impl Device for Instance {
         // SAFETY: the kernel was generated for arguments of these types, and for this reduction.
         unsafe {
             queue.submit(
-                Submission { label, kernel, grid: geometry.grid, block: geometry.block, parameters, after_fault },
+                Submission {
+                    label,
+                    kernel,
+                    grid: geometry.grid,
+                    block: geometry.block,
+                    shared: geometry.shared,
+                    parameters,
+                    after_fault,
+                },
                 uses,
             )?;
             if let Some(sites) = sites {
@@ -225,6 +246,7 @@ unsafe impl Device for Instance {
                     kernel,
                     grid,
                     block: transpose::BLOCK,
+                    shared: 0,
                     parameters,
                     after_fault: plan.after_fault,
                 },

@@ -43,6 +43,8 @@ pub(crate) struct Submission<'a> {
     pub(crate) kernel: Arc<Kernel>,
     pub(crate) grid: [u32; 3],
     pub(crate) block: [u32; 2],
+    /// The bytes of dynamic shared memory in a block.
+    pub(crate) shared: usize,
     pub(crate) parameters: &'a mut [*mut c_void],
     pub(crate) after_fault: AfterFault,
 }
@@ -82,7 +84,14 @@ impl Queue {
         let (state, tickets, partials) = (self.state.address, self.tickets.address, self.partials.address);
         (
             self.sequence + 1,
-            Addresses { state, skip: state + flag as u64, tickets, partials, mailbox: self.mailbox.as_ptr() as u64 },
+            Addresses {
+                state,
+                skip: state + flag as u64,
+                tickets,
+                partials,
+                mailbox: self.mailbox.as_ptr() as u64,
+                large: 0,
+            },
         )
     }
 
@@ -103,7 +112,8 @@ impl Queue {
     /// # Safety
     /// The parameters are those that the kernel takes, with the values of `next`.
     pub(crate) unsafe fn submit(&mut self, submission: Submission<'_>, uses: &mut Vec<Use>) -> Result<()> {
-        let Submission { label, kernel, grid: [x, y, z], block: [width, height], parameters, after_fault } = submission;
+        let Submission { label, kernel, grid: [x, y, z], block: [width, height], shared, parameters, after_fault } =
+            submission;
         // SAFETY: the caller vouches for the parameters.
         let status = unsafe {
             sys::cuLaunchKernel(
@@ -114,7 +124,7 @@ impl Queue {
                 width,
                 height,
                 1,
-                0,
+                shared as u32,
                 self.stream.handle,
                 parameters.as_mut_ptr(),
                 std::ptr::null_mut(),

@@ -136,6 +136,10 @@ unsafe impl Device for Recorder {
         Layout::RowMajor
     }
 
+    fn max_scratch(&self) -> usize {
+        0
+    }
+
     fn allocate(self: Arc<Self>, _: &str, _: MemoryLayout, _: bool) -> Result<Box<dyn Memory>> {
         Ok(Box::new(Nowhere))
     }

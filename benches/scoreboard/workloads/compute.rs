@@ -97,8 +97,8 @@ fn nbody(space: &AnySpace, n: usize, rounding: Rounding) -> Result<Micros> {
             acceleration[[i, 2]] = az;
         });
         match rounding {
-            Rounding::Exact => space.parallel_for("nbody", 0..n, gravity),
-            Rounding::Fused => space.parallel_for("nbody", 0..n, gravity.fused()),
+            Rounding::Exact => space.parallel_for("nbody", League::new(0..n), gravity),
+            Rounding::Fused => space.parallel_for("nbody", League::new(0..n), gravity.fused()),
         }
     })?;
     check_nbody(&Probes::of_matrix(space, &acceleration)?, n)?;

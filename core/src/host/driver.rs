@@ -13,7 +13,8 @@ use super::vectorized;
 use crate::backend::{Allocation, Backend, Cost, Executor, Tasks, foreign_view};
 use crate::domain::Bounds;
 use crate::kernel::{Proof, Run};
-use crate::launch::{MAX_CAPTURED, safe_box};
+use crate::launch::{MAX_CAPTURED, admit};
+use crate::team::{Buffers, HOST_SCRATCH};
 use crate::types::{Cursor, ViewVisitor};
 use crate::{Coordinates, DeviceType, Result};
 
@@ -65,7 +66,7 @@ impl<'a, I: Coordinates, T> Job<'a, I, T> {
         body.captures().visit_views(&mut inspection);
         body.outputs().visit_views(&mut inspection);
         inspection.result?;
-        let safe = safe_box(label, bounds, body)?;
+        let (safe, _) = admit(label, bounds, body, HOST_SCRATCH)?;
         Ok(Self {
             body: std::ptr::from_ref(body).cast(),
             bounds,
@@ -83,6 +84,7 @@ impl<'a, I: Coordinates, T> Job<'a, I, T> {
     /// These positions are in the launch, and no other call has them.
     #[inline]
     pub(super) unsafe fn map(&self, first: usize, results: &mut [MaybeUninit<T>]) {
+        let _scratch = self.bounds.team.map(|_| Buffers::new());
         // SAFETY: the fast form runs only in the safe box, and `new` checked the rest of what `Run::run` asks.
         unsafe {
             if self.safe == (self.bounds.start, self.bounds.end) {
@@ -160,7 +162,7 @@ pub(super) unsafe fn localized<I, B: Run<I>, const FAST: bool>(
     let near = &mut Cursor { base: near.as_mut_ptr().cast(), used: 0 };
     let far = &mut Cursor { base: far.as_mut_ptr().cast(), used: 0 };
     let (mut captures, mut outputs) = (MaybeUninit::<B::Captures>::uninit(), MaybeUninit::<B::Outputs>::uninit());
-    // SAFETY: the copies are never dropped, `Job::new` checked the views, and `safe_box` bounds the size.
+    // SAFETY: the copies are never dropped, `Job::new` checked the views, and `admit` bounds the size.
     unsafe {
         captures.as_mut_ptr().copy_from_nonoverlapping(body.captures(), 1);
         outputs.as_mut_ptr().copy_from_nonoverlapping(body.outputs(), 1);

@@ -65,7 +65,7 @@ unsafe impl<I: Coordinates, P: Outputs<I>, T, F: Fn(I, P::Pieces<'_>) -> T + Syn
     }
 
     fn narrow(&self, reach: &mut Reach<'_>) {
-        reach.refusal = self.outputs.cover(reach.launch.0, reach.launch.1).err();
+        self.outputs.claim(reach);
     }
 
     #[inline(always)]

@@ -46,6 +46,23 @@ pub enum Definition {
     SliceFrom(&'static Type<'static>),
     /// Makes an array of the given type from a closure.
     ArrayFrom(&'static Type<'static>),
+    /// Makes a value of the given type that is not set yet.
+    Blank(&'static Type<'static>),
+    /// A function of a team's `Group`, with its result type where the arguments do not tell it.
+    Group(GroupOp, &'static Type<'static>),
+}
+
+/// The functions of `Group`, with their const parameters.
+#[derive(Clone, Copy)]
+pub enum GroupOp {
+    IsSingle,
+    Width,
+    Part(bool),
+    Rank,
+    Within(bool),
+    Sync,
+    Shuffle,
+    Scratch(bool),
 }
 
 /// Collects a definition and its facts, in slot order.

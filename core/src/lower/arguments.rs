@@ -46,6 +46,8 @@ pub struct Arguments {
     bytes: Vec<MaybeUninit<u8>>,
     offsets: Vec<usize>,
     unit_axes: Vec<u8>,
+    /// How many parameters come before the first capture that may be written.
+    read_only: usize,
 }
 
 impl Arguments {
@@ -54,7 +56,11 @@ impl Arguments {
         self.bytes.clear();
         self.offsets.clear();
         self.unit_axes.clear();
+        self.read_only = usize::MAX;
         for &Capture { ty, host, written, .. } in captures {
+            if written {
+                self.read_only = self.read_only.min(self.offsets.len());
+            }
             // SAFETY: a capture borrows a value of its type, whose views keep their allocations alive.
             unsafe {
                 self.walk(ty, Some(host), &mut |allocation| visit(ViewUse { allocation: &*allocation, written }))
@@ -65,6 +71,11 @@ impl Arguments {
     /// The address of each parameter's bytes, which are not aligned.
     pub fn addresses(&self) -> impl Iterator<Item = *const u8> {
         self.offsets.iter().map(|&offset| self.bytes[offset..].as_ptr().cast())
+    }
+
+    /// Whether a parameter is certain not to lead to memory that the launch writes.
+    pub fn is_read_only(&self, parameter: usize) -> bool {
+        parameter < self.read_only
     }
 
     /// For each view, an axis with stride 1 or else `u8::MAX`. Launches that agree in this can share compiled code.
@@ -151,7 +162,8 @@ impl<'a> Lowering<'a> {
         let fields = captures.iter().map(|capture| Field { name: "", ty: self.pointer_to(capture.ty), offset: 0 });
         let roots = Struct { fields: self.arena.alloc_slice_fill_iter(fields), layout: None };
         let roots = self.arena.alloc(Type::Struct(roots));
-        let mut builder = Builder::new(self, Source { function: &SETUP, facts: &[], caller: None, proved: false });
+        let mut builder =
+            Builder::new(self, Source { function: &SETUP, facts: &[], caller: None, proved: false, width: 1 });
         let parameters: Vec<_> = types.iter().map(|ty| builder.local(ty, false)).collect();
         let roots = builder.local(roots, false);
         match builder.rebuild(roots, &mut parameters.into_iter(), &mut arguments.unit_axes.iter().copied()) {

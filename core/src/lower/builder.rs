@@ -174,7 +174,9 @@ impl<'l, 'a> Builder<'l, 'a> {
         let inner = |inner| depth > 1 && self.is_stable(inner, depth - 1);
         match *value.kind {
             // The indices and pointers within a place were read when it was formed.
-            ExprKind::Unit | ExprKind::Scalar(_) | ExprKind::Table(_) | ExprKind::Address(_) => true,
+            ExprKind::Unit | ExprKind::Scalar(_) | ExprKind::Lane(_) | ExprKind::Table(_) | ExprKind::Address(_) => {
+                true
+            }
             ExprKind::Local(local) => !self.locals[local].1,
             ExprKind::Deref(_) => false,
             ExprKind::Field(base, _) | ExprKind::Index(base, _) => inner(base),
@@ -188,7 +190,7 @@ impl<'l, 'a> Builder<'l, 'a> {
 
     pub(super) fn assign(&mut self, place: Expr<'a>, value: Expr<'a>) {
         if !matches!(value.ty.layout(), Some((0, _))) {
-            self.emit(Stmt::Assign(place, value));
+            self.emit(self.store(place, value));
         }
     }
 
@@ -231,6 +233,6 @@ pub(super) fn is_place(value: Expr<'_>) -> bool {
         ExprKind::Local(_) | ExprKind::Table(_) | ExprKind::Deref(_) | ExprKind::Field(..) | ExprKind::Index(..) => {
             true
         }
-        ExprKind::Unit | ExprKind::Scalar(_) | ExprKind::Address(_) | ExprKind::Op(..) => false,
+        ExprKind::Unit | ExprKind::Scalar(_) | ExprKind::Lane(_) | ExprKind::Address(_) | ExprKind::Op(..) => false,
     }
 }

@@ -23,7 +23,7 @@ impl<'a> Lowering<'a> {
             _ => None,
         };
         let open = (0..arguments.len()).filter(|&k| declared(k).is_none()).map(|k| closure_identity(arguments[k]));
-        let instance: Instance = (description as usize, open.flatten().collect(), source.caller);
+        let instance: Instance = (description as usize, open.flatten().collect(), source.caller, source.width);
         if let (false, Some(&known)) = (source.proved, self.instances.get(&instance)) {
             return Ok(known);
         }
@@ -98,7 +98,7 @@ impl<'a> Builder<'_, 'a> {
         for (k, argument) in arguments.iter().enumerate() {
             let declared = match definition {
                 Definition::Function(function) => function.parameters.get(k).and_then(|parameter| parameter.1),
-                Definition::Operator(_) | Definition::ArrayFrom(_) => None,
+                Definition::Operator(_) | Definition::ArrayFrom(_) | Definition::Group(..) => None,
                 _ => Some(k),
             };
             // Coercing at once borrows a receiver, or reads a value, before the next argument can change it.
@@ -122,7 +122,7 @@ impl<'a> Builder<'_, 'a> {
             Definition::Function(function) => {
                 let caller = function.track_caller.then(|| self.location());
                 let types: Vec<_> = arguments.iter().map(|argument| argument.ty).collect();
-                let source = Source { function, facts, caller, proved: false };
+                let source = Source { function, facts, caller, proved: false, width: self.source.width };
                 let callee = self.lowering.instantiate(description, source, &types)?;
                 self.invoke(callee, arguments)
             }
@@ -136,6 +136,8 @@ impl<'a> Builder<'_, 'a> {
                 let closure = self.temporary(arguments[0], true);
                 self.array_from(ty, |this, k| this.call_closure(closure, &[k]))
             }
+            Definition::Blank(ty) => Ok(self.local(ty, true)),
+            Definition::Group(op, ty) => self.group(op, ty, arguments),
             Definition::Indexing => unreachable!("built-in indexing is no call"),
         }
     }
@@ -177,10 +179,10 @@ impl<'a> Builder<'_, 'a> {
         let mut all = vec![self.address(closure)];
         all.extend(arguments);
         // Descriptions are keyed by address, so the small closure numbers cannot collide with them.
-        let instance: Instance = (number, Vec::new(), None);
+        let instance: Instance = (number, Vec::new(), None, self.source.width);
         if !self.lowering.instances.contains_key(&instance) {
             let (syntax, source) = self.lowering.closures[number];
-            let mut builder = Builder::new(self.lowering, source);
+            let mut builder = Builder::new(self.lowering, Source { width: self.source.width, ..source });
             let parameters: Vec<_> = all.iter().map(|argument| builder.local(argument.ty, true)).collect();
             let captures = builder.deref(parameters[0])?;
             for (k, &variable) in syntax.captures.iter().enumerate() {

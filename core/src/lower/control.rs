@@ -105,6 +105,9 @@ impl<'a> Builder<'_, 'a> {
         then: &'static Syntax,
         otherwise: &'static Syntax,
     ) -> Flow<Expr<'a>> {
+        if let Some(is_single) = self.asks_if_single(condition) {
+            return self.value(if is_single { then } else { otherwise });
+        }
         let join = self.join(None);
         if binds(condition) {
             return self.block(join, |this| {

@@ -9,6 +9,7 @@ mod call;
 mod constant;
 mod control;
 mod expression;
+mod group;
 mod operator;
 mod pattern;
 mod place;
@@ -16,6 +17,7 @@ mod place;
 use std::collections::HashMap;
 
 pub use arguments::{Arguments, Capture, ViewUse};
+pub use group::Widths;
 
 use crate::ir::{Arena, Program};
 use crate::lang::describe::{Definition, Describer, Description, Fact};
@@ -47,11 +49,13 @@ struct Source<'a> {
     caller: Option<(&'static str, u32)>,
     /// Whether the accesses that are marked as provable were proved.
     proved: bool,
+    /// The number of lanes that run it together.
+    width: u32,
 }
 
 /// Identifies a lowered function: its description or closure number, the addresses of the argument types that filled
-/// open parameters, and its caller.
-type Instance = (usize, Vec<usize>, Option<(&'static str, u32)>);
+/// open parameters, its caller and its width.
+type Instance = (usize, Vec<usize>, Option<(&'static str, u32)>, u32);
 
 /// Builds a [`Program`] from descriptions.
 pub struct Lowering<'a> {
@@ -62,11 +66,12 @@ pub struct Lowering<'a> {
     /// The functions that are being lowered, outermost first.
     active: Vec<Instance>,
     closures: Vec<(&'static syntax::Closure, Source<'a>)>,
+    widths: Widths,
 }
 
 impl<'a> Lowering<'a> {
-    /// Starts an empty program whose nodes live in `arena`.
-    pub fn new(arena: &'a Arena) -> Self {
+    /// Starts an empty program whose nodes live in `arena`, and whose functions are each run by a team of these widths.
+    pub fn new(arena: &'a Arena, widths: Widths) -> Self {
         Self {
             arena,
             program: Program::default(),
@@ -74,6 +79,7 @@ impl<'a> Lowering<'a> {
             instances: HashMap::new(),
             active: Vec::new(),
             closures: Vec::new(),
+            widths,
         }
     }
 
@@ -81,9 +87,11 @@ impl<'a> Lowering<'a> {
     /// [`Launch::proved`](crate::backend::Launch::proved) stands for.
     pub fn function(&mut self, description: Description, proved: bool) -> Result<usize> {
         match self.describe(description) {
-            (Definition::Function(function), facts) => {
-                self.instantiate(description, Source { function, facts, caller: None, proved }, &[])
-            }
+            (Definition::Function(function), facts) => self.instantiate(
+                description,
+                Source { function, facts, caller: None, proved, width: self.widths.team },
+                &[],
+            ),
             _ => Err(Error::new(ErrorKind::Backend, "an entry point is not a function; this is a bug in Granum")),
         }
     }

@@ -1,12 +1,10 @@
 //! Reducers, and the one order in which they combine.
 
 mod builtin;
-mod nested;
 
 use std::mem::MaybeUninit;
 
 pub use builtin::{All, Any, BitAnd, BitOr, BitXor, Max, MaxLoc, Min, MinLoc, Product, Sum, Summand};
-pub use nested::lane_reduce;
 
 use crate::domain::Bounds;
 use crate::lang::describe::{Description, Slot, description_of};

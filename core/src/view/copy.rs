@@ -263,14 +263,10 @@ impl<'a> CopyPlan<'a> {
             )
         };
         let bounds = Bounds::new("deep_copy", ([0; R], extents))?;
-        launch::on_device(
-            "deep_copy",
-            &bounds,
-            &kernel!(|i: [usize; R]| to[i] = from[i]),
-            self.after_fault,
-            None,
-            launch,
-        )
+        let kernel = kernel!(|i: [usize; R]| to[i] = from[i]);
+        launch::describe("deep_copy", &bounds, &kernel, launch::Results::None, 0, &|described| {
+            launch(&Launch { after_fault: self.after_fault, ..*described })
+        })
     }
 }
 

@@ -29,7 +29,7 @@ pub use layout::Layout;
 pub use owned::{Constructors, OwnedView};
 pub use select::{Axis, Selection, Stepped, step};
 
-use crate::backend::AfterFault;
+use crate::domain::Bounds;
 use crate::host::raise_at;
 use crate::{Cause, Coordinates, Element, HostSpace, Result, Space, Unchecked, device, kernel, launch};
 
@@ -176,22 +176,11 @@ impl<T: Element, const R: usize, S: Space> View<T, R, S> {
         let mut sorted = self.permuted_mut(layout::order_of(&self.strides()))?;
         if sorted.is_row_major() {
             let mut flat = sorted.reshaped_mut([len])?;
-            return launch::for_each::<S, _, _>(
-                &backend,
-                "fill",
-                (0, len),
-                &kernel!(|i: usize| flat[i] = value),
-                AfterFault::Skip,
-            );
+            let bounds = Bounds::new("fill", (0, len))?;
+            return launch::for_each::<S, _, _>(&backend, "fill", &bounds, &kernel!(|i: usize| flat[i] = value));
         }
-        let corners = ([0; R], sorted.extents());
-        launch::for_each::<S, _, _>(
-            &backend,
-            "fill",
-            corners,
-            &kernel!(|i: [usize; R]| sorted[i] = value),
-            AfterFault::Skip,
-        )
+        let bounds = Bounds::new("fill", ([0; R], sorted.extents()))?;
+        launch::for_each::<S, _, _>(&backend, "fill", &bounds, &kernel!(|i: [usize; R]| sorted[i] = value))
     }
 
     #[inline(always)]

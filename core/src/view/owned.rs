@@ -41,7 +41,7 @@ impl<T: Element, const R: usize, S: Space> OwnedView<T, R, S> {
         Ok(Self { header, allocation, order: order.map(|axis| axis as u8), space: PhantomData })
     }
 
-    pub(super) fn dense(
+    pub(crate) fn dense(
         backend: &Backend,
         label: &str,
         extents: [usize; R],

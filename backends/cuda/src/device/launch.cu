@@ -1,6 +1,6 @@
 // The shape of a launch over RANK axes, as geometry.rs fills it in. Unless WIDE, it has fewer than 2^31 iterations.
 
-constexpr u32 BLOCK = 256;
+constexpr u32 BLOCK = TEAM > 256 ? TEAM : 256;
 
 struct Launch {
     Context context;
@@ -10,6 +10,9 @@ struct Launch {
     u32* tickets;
     u32* partials;
     Mailbox* mailbox;
+    u64 scratch, large_scratch; // the bytes of each for a team
+    u8* large;
+    void* results;
     struct {
         u64 start, extent;
         u32 multiplier, shift; // division by the extent
@@ -33,4 +36,14 @@ template <int AXES> INLINE Index locate(const Launch& launch, u64 position) {
     }
     if (AXES > 0) index.along[0] = launch.axis[0].start + position;
     return index;
+}
+
+// Passes each word of a value, as a W, through a function.
+template <class W, class P, class F> INLINE P wordwise(P value, F change) {
+    W words[(sizeof(P) + sizeof(W) - 1) / sizeof(W)] = {};
+    memcpy(words, &value, sizeof(P));
+#pragma unroll
+    for (int k = 0; k < sizeof(words) / sizeof(W); k++) words[k] = change(words[k], k);
+    memcpy(&value, words, sizeof(P));
+    return value;
 }

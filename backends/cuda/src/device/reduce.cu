@@ -7,27 +7,12 @@
 constexpr u32 LANES = 32, WARPS = BLOCK / LANES, LEAF = 8 * LANES;
 static_assert(LEAF == BLOCK, "a block can be one leaf");
 
-template <class P> struct Packed {
-    static constexpr int WORDS = (sizeof(P) + 3) / 4;
-    u32 word[WORDS];
-};
-
-// Passes each word of a value through a function.
-template <class P, class F> INLINE P wordwise(P value, F change) {
-    Packed<P> packed = {};
-    memcpy(&packed, &value, sizeof(P));
-#pragma unroll
-    for (int k = 0; k < Packed<P>::WORDS; k++) packed.word[k] = change(packed.word[k], k);
-    memcpy(&value, &packed, sizeof(P));
-    return value;
-}
-
 template <class P> INLINE P from_lane(P value, u32 lane) {
-    return wordwise(value, [=](u32 word, int) { return __shfl_sync(~0u, word, lane); });
+    return wordwise<u32>(value, [=](u32 word, int) { return __shfl_sync(~0u, word, lane); });
 }
 
 template <class P> INLINE void publish(volatile u32* to, P value) {
-    wordwise(value, [=](u32 word, int k) { to[k] = word; return word; });
+    wordwise<u32>(value, [=](u32 word, int k) { to[k] = word; return word; });
 }
 
 // Combines the lanes of a leaf into lane 0.
@@ -56,7 +41,7 @@ INLINE u32 present(u64 first, u32 size, u64 total) { return first < total ? (u32
 // Takes the result of a block, in lane 0 of its first warp, to the host. Blocks form groups of 256, and the last of a
 // group to arrive combines it and goes up a level.
 template <class P, class Combine> INLINE void deliver(const Launch& launch, P value, u32 lane, Combine combine) {
-    constexpr u32 EACH = 8, GROUP = EACH * LANES, WORDS = Packed<P>::WORDS;
+    constexpr u32 EACH = 8, GROUP = EACH * LANES, WORDS = (sizeof(P) + 3) / 4;
     u32 *tickets = launch.tickets, *partials = launch.partials;
 #pragma unroll 1
     for (u32 node = blockIdx.x, nodes = gridDim.x; nodes > 1;) {
@@ -72,7 +57,7 @@ template <class P, class Combine> INLINE void deliver(const Launch& launch, P va
         const volatile u32* from = partials + (u64)(group * GROUP + lane * EACH) * WORDS;
         P part[EACH];
 #pragma unroll
-        for (u32 k = 0; k < EACH; k++) part[k] = wordwise(value, [=](u32 word, int w) { return k < own ? from[k * WORDS + w] : word; });
+        for (u32 k = 0; k < EACH; k++) part[k] = wordwise<u32>(value, [=](u32 word, int w) { return k < own ? from[k * WORDS + w] : word; });
 #pragma unroll
         for (u32 width = 1; width < EACH; width *= 2) {
 #pragma unroll

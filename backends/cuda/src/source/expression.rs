@@ -17,6 +17,7 @@ impl Emitter {
         match *expr.kind {
             ExprKind::Unit => unreachable!("a unit is empty"),
             ExprKind::Scalar(bits) => self.constant(scalar_of(expr), bits),
+            ExprKind::Lane(width) => format!("(u64)(threadIdx.x % {width})"),
             ExprKind::Local(number) => format!("v{number}"),
             ExprKind::Table(number) => format!("(*({}*)table{number})", self.types.name(expr.ty)),
             ExprKind::Deref(pointer) => format!("(*{})", self.expression(pointer)),

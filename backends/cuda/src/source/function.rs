@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use granum_core::ir::{Expr, Function, Repr, Stmt, Type};
+use granum_core::backend::Arguments;
+use granum_core::ir::{Collective, Expr, Function, Repr, Stmt, Type};
 
 use super::types::is_empty;
 use super::{Emitter, INFALLIBLE, list};
@@ -50,15 +51,18 @@ impl Emitter {
         let parameters = (0..function.parameters).map(|k| format!(", {} v{k}", self.types.name(function.locals[k])));
         let (parameters, mut body) = (String::from_iter(parameters), Body::new(function));
         body.line(function.line);
-        body.push(format!("INLINE {} fn{number}(Context c{parameters}) {{", self.types.name(function.result.ty)));
+        let (result, context) = (self.types.name(function.result.ty), if self.teams { "Team" } else { "Context" });
+        body.push(format!("INLINE {result} fn{number}({context} c{parameters}) {{"));
         self.contents(&mut body, function);
         writeln!(out, "{}return {}; }}", body.text, self.expression(function.result)).expect(INFALLIBLE);
     }
 
     /// The `__global__` function, which rebuilds the captures and hands `calls` to the skeleton.
-    pub(super) fn entry(&mut self, name: &str, setup: &Function<'_>, calls: &str) -> String {
+    pub(super) fn entry(&mut self, name: &str, setup: &Function<'_>, arguments: &Arguments, calls: &str) -> String {
         let parameter = |(k, &ty): (usize, &&Type<'_>)| {
-            let restrict = if let Repr::Pointer(_) = ty.repr() { " __restrict__" } else { "" };
+            // What other lanes write must be read again after a barrier.
+            let is_own = !self.teams || arguments.is_read_only(k);
+            let restrict = if is_own && matches!(ty.repr(), Repr::Pointer(_)) { " __restrict__" } else { "" };
             format!(",\n    {}{restrict} v{k}", self.types.name(ty))
         };
         let parameters = String::from_iter(setup.locals[..setup.parameters].iter().enumerate().map(parameter));
@@ -66,7 +70,8 @@ impl Emitter {
         self.contents(&mut body, setup);
         format!(
             "extern \"C\" __global__ void __launch_bounds__(BLOCK) {name}(const Launch launch{parameters}) {{\n\
-             if (*launch.skip) return;\nconst Context c = launch.context;\n{}\nrun(launch, {calls});\n}}\n",
+             if (*launch.skip) return;\nconst auto c = {};\n{}\nrun(launch, {calls});\n}}\n",
+            if self.teams { "team_of(launch)" } else { "launch.context" },
             body.text
         )
     }
@@ -81,6 +86,28 @@ impl Emitter {
     fn words(&mut self, words: &[Expr<'_>]) -> String {
         self.words = self.words.max(words.len());
         format!("Words{{{{{}}}}}", list(words.iter().map(|&word| self.expression(word))))
+    }
+
+    fn collective(&mut self, width: u32, collective: Collective<'_>) -> String {
+        let mut text = |expr| self.expression(expr);
+        match collective {
+            Collective::Sync => format!("group_sync<{width}>();"),
+            Collective::Store(place, _) | Collective::Shuffle { result: place, .. } if is_empty(place.ty) => {
+                String::new()
+            }
+            Collective::Store(place, value) => format!("group_store<{width}>(&{}, {});", text(place), text(value)),
+            Collective::Shuffle { result, value, from, span } => {
+                format!("{} = group_shuffle<{width}>({}, {}, {});", text(result), text(value), text(from), text(span))
+            }
+            Collective::Scratch { result, large, offset, size } => {
+                let (memory, result) = (if large { "c.large_scratch" } else { "c.scratch" }, text(result));
+                format!(
+                    "{result} = (decltype({result}))group_scratch<{width}>({memory}, {}, {});",
+                    text(offset),
+                    text(size)
+                )
+            }
+        }
     }
 
     fn statements(&mut self, body: &mut Body, statements: &[Stmt<'_>]) {
@@ -128,6 +155,7 @@ impl Emitter {
                     self.prints = true;
                     body.push(format!("granum_print(c, {site}, {});", self.words(words)));
                 }
+                Stmt::Collective(width, collective) => body.push(self.collective(width, collective)),
                 Stmt::Line(line) => body.line(line),
             }
         }

@@ -12,7 +12,7 @@ mod weight;
 use std::fmt::Write;
 
 use granum_core::Result;
-use granum_core::backend::{Arguments, Launch, Lowering};
+use granum_core::backend::{Arguments, Launch, Lowering, Widths};
 use granum_core::ir::{Arena, Repr, Site};
 
 use crate::geometry::{Addresses, Class, Schedule};
@@ -23,6 +23,8 @@ pub struct Source {
     pub name: String,
     /// The places that can fault or print, by their number in the code.
     pub sites: Vec<Site>,
+    /// The lanes of a team, if iterations are teams.
+    pub team: Option<u32>,
     pub(crate) schedule: Schedule,
     pub(crate) prints: bool,
     /// Whether the kernel needs NVRTC's option for 128-bit integers.
@@ -40,22 +42,25 @@ struct Emitter {
     /// The most words that a site reports.
     words: usize,
     prints: bool,
+    /// Whether iterations are teams.
+    teams: bool,
 }
 
 impl Source {
     /// The source for a launch whose captures are packed in `arguments`.
     pub fn new(launch: &Launch<'_>, arguments: &Arguments) -> Result<Self> {
         let arena = Arena::new();
-        let mut lowering = Lowering::new(&arena);
+        let class = Class::of(launch);
+        let widths = class.teams().unwrap_or(Widths::SINGLE);
+        let mut lowering = Lowering::new(&arena, widths);
         let body = lowering.function(launch.body, launch.proved)?;
         let reducer = launch.reduction.iter().flat_map(|reduce| [reduce.identity, reduce.lift, reduce.combine]);
         let reducer = reducer.map(|function| lowering.function(function, false)).collect::<Result<Vec<_>>>()?;
         let setup = lowering.setup(launch.captures, arguments)?;
         let program = lowering.finish();
-        let class = Class::of(launch);
         let schedule = class.schedule(weight::is_light(&program, body));
 
-        let mut emitter = Emitter::default();
+        let mut emitter = Emitter { teams: class.teams().is_some(), ..Emitter::default() };
         let mut code = String::new();
         program.tables.iter().enumerate().for_each(|(number, (ty, bytes))| emitter.table(&mut code, number, ty, bytes));
         program
@@ -88,25 +93,28 @@ impl Source {
         }
         let letters = launch.label.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
         let name = format!("granum_kernel_{}", String::from_iter(letters));
-        let entry = emitter.entry(&name, &setup, &calls);
+        let entry = emitter.entry(&name, &setup, arguments, &calls);
 
         let int128 = emitter.types.uses_int128();
         let head = format!(
-            "#define GRANUM_WORDS {}\n{}{}constexpr int RANK = {};\nconstexpr u32 UNROLL = {};\nconstexpr bool WIDE = {}, ORDERED = {}, SPREAD = {};\n{}{}{code}",
+            "#define GRANUM_WORDS {}\n{}{}constexpr int RANK = {};\nconstexpr u32 UNROLL = {}, TEAM = {};\nconstexpr bool WIDE = {}, ORDERED = {}, SPREAD = {};\n{}{}{}{code}",
             emitter.words.max(1),
             if int128 { "#define GRANUM_INT128\n" } else { "" },
             include_str!("../device/prelude.cu"),
             launch.start.len(),
             schedule.unroll,
+            widths.team,
             class.wide,
             launch.reduction.is_some_and(|reduce| reduce.ordered),
             schedule.spread,
             include_str!("../device/launch.cu"),
+            if emitter.teams { include_str!("../device/group.cu") } else { "" },
             emitter.types.definitions(),
         );
         Ok(Self {
             name,
             sites: program.sites,
+            team: class.teams().map(|widths| widths.team),
             schedule,
             prints: emitter.prints,
             int128,

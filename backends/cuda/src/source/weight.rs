@@ -26,7 +26,7 @@ fn weight(statements: &[Stmt<'_>], functions: &[usize]) -> usize {
         }
         Stmt::Loop(body) => constant_trips(body).unwrap_or(LIGHT + 1).min(LIGHT + 1) * weight(body, functions).max(1),
         Stmt::Block(_, body) => weight(body, functions),
-        Stmt::Fault(..) | Stmt::Print(..) => 2,
+        Stmt::Fault(..) | Stmt::Print(..) | Stmt::Collective(..) => 2,
         Stmt::Break(_) | Stmt::Line(_) => 0,
     };
     statements.iter().map(one).sum::<usize>().min(LIGHT + 1)
@@ -34,7 +34,7 @@ fn weight(statements: &[Stmt<'_>], functions: &[usize]) -> usize {
 
 fn operations(expr: Expr<'_>) -> usize {
     match *expr.kind {
-        ExprKind::Unit | ExprKind::Scalar(_) | ExprKind::Local(_) | ExprKind::Table(_) => 0,
+        ExprKind::Unit | ExprKind::Scalar(_) | ExprKind::Lane(_) | ExprKind::Local(_) | ExprKind::Table(_) => 0,
         ExprKind::Deref(inner) | ExprKind::Field(inner, _) | ExprKind::Address(inner) => operations(inner),
         ExprKind::Index(base, index) => operations(base) + operations(index),
         ExprKind::Op(op, operands) => {

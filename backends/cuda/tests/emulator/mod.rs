@@ -64,6 +64,8 @@ impl Drop for Block {
 
 type Entry = unsafe extern "C" fn(*const *const u8);
 
+const MAX_SCRATCH: usize = 48 << 10;
+
 const COMPILE: &str = "-std=c++17 -w -pipe -fPIC -fno-exceptions -ffp-contract=off -fno-strict-aliasing \
                        -fsanitize=undefined,float-cast-overflow -fno-sanitize=pointer-overflow -fno-sanitize-recover=all";
 /// Reading the symbols of the default libraries would take a third of a run.
@@ -73,9 +75,13 @@ fn build(source: &Source) -> Result<Entry> {
     COMPILERS.iter().try_for_each(|compiler| compiler.kernel(source).map(drop))?;
     let folder = tempfile::tempdir().unwrap();
     let (file, library) = (folder.path().join("kernel.cpp"), folder.path().join("kernel.so"));
-    let (shim, body) = (include_str!("shim.hpp"), source.with_skeleton(include_str!("skeleton.hpp")));
+    let (shim, enter) = (include_str!("shim.hpp"), include_str!("enter.hpp"));
+    let body = match source.team {
+        Some(_) => format!("#define MAX_SCRATCH {MAX_SCRATCH}\n{}{}", include_str!("block.hpp"), source.text()),
+        None => source.with_skeleton(include_str!("skeleton.hpp")),
+    };
     let call = format!("extern \"C\" void granum_enter(const void* const* p) {{ enter({}, p); }}", source.name);
-    std::fs::write(&file, format!("{shim}{body}{call}")).unwrap();
+    std::fs::write(&file, format!("{shim}{body}{enter}{call}")).unwrap();
     let mut command = Command::new("g++");
     command.args(COMPILE.split(' ')).arg(&file).args(LINK.split(' ')).arg("-o").arg(&library);
     let output = command.output().unwrap();
@@ -92,7 +98,7 @@ fn build(source: &Source) -> Result<Entry> {
 fn compiled(source: &Source) -> Result<Arc<Mutex<Entry>>> {
     type Cell = Arc<OnceLock<Result<Arc<Mutex<Entry>>>>>;
     static KERNELS: LazyLock<Mutex<HashMap<String, Cell>>> = LazyLock::new(Mutex::default);
-    let cell = Arc::clone(KERNELS.lock().unwrap().entry(source.with_skeleton("")).or_default());
+    let cell = Arc::clone(KERNELS.lock().unwrap().entry(source.text()).or_default());
     cell.get_or_init(|| build(source).map(Mutex::new).map(Arc::new)).clone()
 }
 
@@ -104,6 +110,10 @@ unsafe impl Device for Emulator {
 
     fn preferred_layout(&self) -> Layout {
         Layout::ColumnMajor
+    }
+
+    fn max_scratch(&self) -> usize {
+        MAX_SCRATCH
     }
 
     fn allocate(self: Arc<Self>, label: &str, layout: MemoryLayout, _zeroed: bool) -> Result<Box<dyn Memory>> {
@@ -145,9 +155,17 @@ unsafe impl Device for Emulator {
             (prints.capacity() as u64, prints.as_mut_ptr() as u64, &raw mut mailbox as u64);
         let mut state = State { capacity, prints: prints_address, mailbox: mailbox_address, ..State::default() };
         let state_address = &raw mut state as u64;
+        // One team runs at a time.
+        let mut large = vec![u128::MAX; launch.team.map_or(0, |team| team.large_scratch / 16)];
         let words = source.launch_words(
             launch,
-            Addresses { state: state_address, skip: state_address, mailbox: mailbox_address, ..Addresses::default() },
+            Addresses {
+                state: state_address,
+                skip: state_address,
+                mailbox: mailbox_address,
+                large: large.as_mut_ptr() as u64,
+                ..Addresses::default()
+            },
         );
         let parameters = Vec::from_iter([words.as_ptr().cast()].into_iter().chain(arguments.addresses()));
         let label =

@@ -25,20 +25,3 @@ static void run(const Launch& launch, Body body, Identity identity, Lift lift, C
     P total = subtree(subtree, 0, 1ull << 38);
     __builtin_memcpy(launch.mailbox->result, &total, sizeof total);
 }
-
-template <int...> struct Indices {};
-
-// Calls the entry point with parameters that lie unaligned at the given addresses.
-template <class T> static T parameter(const void* address) {
-    T value;
-    __builtin_memcpy(&value, address, sizeof value);
-    return value;
-}
-
-template <class... T, int... K> static void unpack(void (*entry)(T...), const void* const* addresses, Indices<K...>) {
-    entry(parameter<T>(addresses[K])...);
-}
-
-template <class... T> static void enter(void (*entry)(T...), const void* const* addresses) {
-    if (__builtin_setjmp(granum_exit) == 0) unpack(entry, addresses, Indices<__integer_pack((int)sizeof...(T))...>());
-}

@@ -57,7 +57,7 @@ impl Translator<'_> {
             _ => callee(path, call.args.len()),
         };
         let (mut rust, mut trees) = self.list(call.args.iter().take(call.args.len().saturating_sub(1)))?;
-        if let Some((end, check)) = self.lane_reduce_end(path, call) {
+        if let Some((end, check)) = self.nested_loop_end(path, call) {
             self.closure_end = Some(end);
             callee = quote_spanned!(span=> ({ #check #callee }));
         }

@@ -60,21 +60,24 @@ impl Translator<'_> {
         self.inner_ends.iter().find(|(known, _)| *known == variable).map(|(_, end)| end.clone())
     }
 
-    /// For a call of `lane_reduce`, the uniform end of its range, and a statement that compiles only if the name means the
-    /// library's function, which is what keeps the closure's argument in the range.
-    pub(super) fn lane_reduce_end(&mut self, path: &ExprPath, call: &ExprCall) -> Option<(TokenStream, TokenStream)> {
-        let [Expr::Range(range), _, Expr::Closure(_)] = Vec::from_iter(call.args.iter().map(bare))[..] else {
+    /// For a call of a nested loop, the uniform end of its range, and a statement that compiles only if the name means
+    /// the library's function, which is what keeps the closure's first argument in the range.
+    pub(super) fn nested_loop_end(&mut self, path: &ExprPath, call: &ExprCall) -> Option<(TokenStream, TokenStream)> {
+        const LOOPS: [&str; 6] = ["lane_for", "lane_reduce", "lane_scan", "thread_for", "thread_reduce", "thread_scan"];
+        let [Expr::Range(range), .., Expr::Closure(_)] = Vec::from_iter(call.args.iter().map(bare))[..] else {
             return None;
         };
-        let last = path.path.segments.last()?;
-        if last.ident != "lane_reduce" || !last.arguments.is_none() || !matches!(range.limits, RangeLimits::HalfOpen(_))
+        let syn::PathSegment { ident: name, arguments } = path.path.segments.last()?;
+        if !LOOPS.iter().any(|known| name == known)
+            || !arguments.is_none()
+            || !matches!(range.limits, RangeLimits::HalfOpen(_))
         {
             return None;
         }
         let end = self.uniform_end(range.end.as_ref()?)?;
         Some((
             end,
-            quote_spanned!(path.span()=> let _: ::core::option::Option<::granum::lane_reduce> = ::core::option::Option::<#path>::None;),
+            quote_spanned!(path.span()=> let _: ::core::option::Option<::granum::#name> = ::core::option::Option::<#path>::None;),
         ))
     }
 }
