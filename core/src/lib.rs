@@ -6,6 +6,7 @@
 extern crate self as granum;
 
 pub mod backend;
+mod direct;
 mod domain;
 mod error;
 mod host;

@@ -16,7 +16,7 @@ use crate::kernel::{Proof, Run};
 use crate::launch::{MAX_CAPTURED, admit};
 use crate::team::{Buffers, HOST_SCRATCH};
 use crate::types::{Cursor, ViewVisitor};
-use crate::{Coordinates, DeviceType, Result};
+use crate::{Coordinates, DeviceType, Result, direct};
 
 /// Runs a kernel over consecutive positions from the given index, one for each place for a result.
 /// The places are a raw slice: if they could not alias a view, a kernel that only reads one would become a slow `memcpy`.
@@ -180,8 +180,8 @@ pub(super) unsafe fn localized<I, B: Run<I>, const FAST: bool>(
 pub(super) unsafe fn further<I: Coordinates>(mut index: I, k: usize) -> I {
     // SAFETY: an index is `RANK` words, and no index of a launch overflows.
     unsafe {
-        let last = (&raw mut index).cast::<usize>().add(I::RANK - 1);
-        *last = (*last).unchecked_add(k);
+        let last = direct::exclusive(direct::offset(&raw mut index as *mut usize, const { I::RANK as isize - 1 }));
+        *last = direct::sum(*last, k);
     }
     index
 }
@@ -215,22 +215,29 @@ unsafe fn walk<I: Coordinates, B: Run<I>, const FAST: bool>(
     results: *mut [MaybeUninit<B::Result>],
 ) {
     let (last, start, end) = (I::RANK - 1, bounds.start, bounds.end);
-    let (mut out, mut left) = (results.cast::<B::Result>(), results.len());
+    let (mut out, mut left) = (results.cast::<MaybeUninit<B::Result>>(), results.len());
     loop {
         let first = index.as_slice()[last];
         let len = if I::RANK == 1 { left } else { left.min(end.as_slice()[last] - first) };
         let mut k = 0;
         while k < len {
             // SAFETY: the index stays in the launch and `out` within `results`; the rest is the caller's duty.
-            unsafe { out.add(k).write(body.run(captures, further(index, k), outputs, Proof(FAST))) };
-            k += 1;
+            unsafe {
+                let result = body.run(captures, further(index, k), outputs, Proof(FAST));
+                if const { size_of::<B::Result>() > 0 } {
+                    *direct::exclusive(direct::offset(out, k as isize)) = MaybeUninit::new(result);
+                }
+                k = direct::sum(k, 1);
+            }
         }
         (out, left) = (out.wrapping_add(len), left - len);
         if left == 0 {
             return;
         }
         index.as_mut_slice()[last] = start.as_slice()[last];
-        for axis in (0..last).rev() {
+        let mut axis = last;
+        while axis > 0 {
+            axis -= 1;
             let next = index.as_slice()[axis] + 1;
             let wraps = next == end.as_slice()[axis];
             index.as_mut_slice()[axis] = if wraps { start.as_slice()[axis] } else { next };

@@ -1,22 +1,21 @@
 //! Indexing in kernels.
 //!
 //! The macros turn `a[i]` into `a[at(i, ..)]`, so rustc still finds the receiver and chooses between `Index` and
-//! `IndexMut`, while the library makes the check and the impl that is chosen names its description.
+//! `IndexMut`, while the library makes the check and the impl that is chosen names its description. A fault
+//! gets the line of the brackets, which rustc gives as the caller of `index`.
 #![expect(missing_docs, reason = "hidden, and called only by the macros")]
 
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
-use std::panic::Location;
 
 use super::describe::{Call, Definition, Describe, Describer, Slot, description_of};
-use crate::host::raise_at;
-use crate::{Cause, Element, Space, View, ViewIndex};
+use crate::host::raise;
+use crate::{Cause, Element, Space, View, ViewIndex, direct};
 
 /// An index `I` in a place that is written or not (`M`), described by `D`.
 pub struct At<I, M, D> {
     pub index: I,
     proved: Proved,
-    location: &'static Location<'static>,
     marker: PhantomData<(M, D)>,
 }
 
@@ -32,9 +31,8 @@ pub struct Read;
 pub struct Write;
 
 #[inline(always)]
-#[track_caller]
 pub fn at<I, M, D>(index: I, _: M, proved: Proved, _: Slot<D>) -> At<I, M, D> {
-    At { index, proved, location: Location::caller(), marker: PhantomData }
+    At { index, proved, marker: PhantomData }
 }
 
 /// Describes the indexing of an array, slice or view.
@@ -47,26 +45,29 @@ impl Describe for Builtin {
 }
 
 #[inline(always)]
-fn check<M>(at: &At<usize, M, Builtin>, len: usize) -> usize {
-    if at.index >= len {
-        raise_at(Cause::OutsideArray { index: at.index, len }, at.location)
+#[track_caller]
+fn check(index: usize, len: usize) -> usize {
+    if index >= len {
+        raise(Cause::OutsideArray { index, len })
     }
-    at.index
+    index
 }
 
 impl<T, M> Index<At<usize, M, Builtin>> for [T] {
     type Output = T;
 
     #[inline(always)]
+    #[track_caller]
     fn index(&self, at: At<usize, M, Builtin>) -> &T {
-        &self[check(&at, self.len())]
+        &self[check(at.index, self.len())]
     }
 }
 
 impl<T, M> IndexMut<At<usize, M, Builtin>> for [T] {
     #[inline(always)]
+    #[track_caller]
     fn index_mut(&mut self, at: At<usize, M, Builtin>) -> &mut T {
-        &mut self[check(&at, self.len())]
+        &mut self[check(at.index, self.len())]
     }
 }
 
@@ -78,17 +79,19 @@ macro_rules! view_indexing {
             type Output = T;
 
             #[inline(always)]
+            #[track_caller]
             fn index(&self, at: At<I, $mode, Builtin>) -> &T {
                 // SAFETY: only a `Proof` marks axes as proved, and the element is borrowed through `self`.
-                unsafe { &*self.element(at.index.axes(), at.proved.0, at.location) }
+                unsafe { direct::shared(self.element(&at.index, at.proved.0 as usize)) }
             }
         }
 
         impl<T: Element, const R: usize, S: Space, I: ViewIndex<R>> IndexMut<At<I, $mode, Builtin>> for View<T, R, S> {
             #[inline(always)]
+            #[track_caller]
             fn index_mut(&mut self, at: At<I, $mode, Builtin>) -> &mut T {
                 // SAFETY: as above, exclusively.
-                unsafe { &mut *self.element(at.index.axes(), at.proved.0, at.location) }
+                unsafe { direct::exclusive(self.element(&at.index, at.proved.0 as usize)) }
             }
         }
     )*};

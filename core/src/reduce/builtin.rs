@@ -32,6 +32,7 @@ impl<T: Number> Summand for T {
         T::ZERO
     }
 
+    #[inline(always)]
     fn plus(self, other: T) -> T {
         self.unchecked_sum(other)
     }
@@ -81,10 +82,12 @@ macro_rules! reducers {
                 $identity
             }
 
+            #[inline(always)]
             fn lift(&self, item: $t, _: usize) -> $t {
                 item
             }
 
+            #[inline(always)]
             fn combine(&self, $a: $t, $b: $t) -> $t {
                 $combine
             }
@@ -95,10 +98,12 @@ macro_rules! reducers {
             }
 
             $(/// A bare comparison is one instruction, and is right unless the result is a zero, whose sign it may miss.
+            /// Where it is a branch, as in a debug build, starting from an earlier result makes it predictable.
             #[host]
             #[inline(always)]
-            fn leaf<U>(&self, items: &[U], item: impl Fn(&U) -> $t, _: usize, _: Option<$t>) -> $t {
-                let best = fold_leaf(items, $identity, #[inline(always)] |value, _| item(value), #[inline(always)] |a, b| if b $better a { b } else { a });
+            fn leaf<U>(&self, items: &[U], item: impl Fn(&U) -> $t, _: usize, earlier: Option<$t>) -> $t {
+                let start = earlier.filter(|earlier| *earlier != <$t>::ZERO).unwrap_or($identity);
+                let best = fold_leaf(items, start, #[inline(always)] |value, _| item(value), #[inline(always)] |a, b| if b $better a { b } else { a });
                 if !is_float::<$t>() || best != <$t>::ZERO {
                     return best;
                 }
@@ -171,13 +176,13 @@ macro_rules! locating {
             #[host]
             #[inline(always)]
             fn leaf<U>(&self, items: &[U], item: impl Fn(&U) -> T, first: usize, earlier: Option<(T, usize)>) -> (T, usize) {
-                let best = $plain.leaf(items, &item, first, None);
+                let best = $plain.leaf(items, #[inline(always)] |value| item(value), first, earlier.map(|earlier| earlier.0));
                 if earlier.is_some_and(|earlier| Reduction::<T>::combine(self, earlier, (best, first)).1 == earlier.1) {
                     return Reduction::<T>::identity(self);
                 }
-                let is_best = |other: &U| identical(best, item(other));
+                let is_best = |other: &U| item(other) == best && identical(best, item(other));
                 let (rows, _) = items.as_chunks::<LANES>();
-                let skipped = LANES * rows.iter().take_while(|row| !row.iter().fold(false, |any, other| any | is_best(other))).count();
+                let skipped = LANES * rows.iter().take_while(|row| !row.iter().fold(false, |any, other| any | (item(other) == best))).count();
                 (best, items[skipped..].iter().position(is_best).map_or(usize::MAX, |k| first + skipped + k))
             }
         }

@@ -7,7 +7,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::{OwnedView, View};
 use crate::types::{Cursor, Field, Referent, Type, Value, ViewType, ViewVisitor};
-use crate::{DeviceType, Element, Space};
+use crate::{DeviceType, Element, Space, direct};
 
 /// The numbers of a header's fields in a [`ViewType`].
 pub(crate) mod header {
@@ -63,7 +63,7 @@ impl<T, const R: usize> Header<T, R> {
     #[inline(always)]
     pub(crate) unsafe fn view<S>(&self) -> &View<T, R, S> {
         // SAFETY: a view is a header followed by an empty tail.
-        unsafe { &*(std::ptr::slice_from_raw_parts(self, 0) as *const View<T, R, S>) }
+        unsafe { direct::shared(self as *const Self as *const [(); 0] as *const [()] as *const View<T, R, S>) }
     }
 
     /// # Safety
@@ -71,7 +71,7 @@ impl<T, const R: usize> Header<T, R> {
     #[inline(always)]
     pub(crate) unsafe fn view_mut<S>(&mut self) -> &mut View<T, R, S> {
         // SAFETY: as above.
-        unsafe { &mut *(std::ptr::slice_from_raw_parts_mut(self, 0) as *mut View<T, R, S>) }
+        unsafe { direct::exclusive(self as *mut Self as *mut [(); 0] as *mut [()] as *mut View<T, R, S>) }
     }
 
     #[inline(always)]

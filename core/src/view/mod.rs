@@ -31,7 +31,7 @@ pub use select::{Axis, Selection, Stepped, step};
 
 use crate::domain::Bounds;
 use crate::host::raise_at;
-use crate::{Cause, Coordinates, Element, HostSpace, Result, Space, Unchecked, device, kernel, launch};
+use crate::{Cause, Coordinates, Element, HostSpace, Result, Space, Unchecked, device, direct, kernel, launch};
 
 /// The most axes that a view can have.
 pub const MAX_RANK: usize = 8;
@@ -192,29 +192,50 @@ impl<T: Element, const R: usize, S: Space> View<T, R, S> {
     /// The host address of an element, after checking each axis that has no bit in `proved`.
     ///
     /// # Safety
-    /// The index is in range along the proved axes.
+    /// The index is in range along the proved axes, and if there are any, the view is open.
     #[inline(always)]
-    pub(crate) unsafe fn element(
-        &self,
-        index: [usize; R],
-        proved: u16,
-        location: &'static Location<'static>,
-    ) -> *mut T {
+    #[track_caller]
+    pub(crate) unsafe fn element<I: ViewIndex<R>>(&self, index: &I, proved: usize) -> *mut T {
+        const { assert!(I::RANK == R && R <= MAX_RANK) };
+        // SAFETY: an index is `RANK` words.
+        let index = unsafe { direct::shared(index as *const I as *const [usize; R]) };
         let header = &self.header;
-        if const { S::DEVICE } && !header.open {
-            closed(self.allocation(), location)
+        let all = const { ((1 << R) - 1) | 1 };
+        if proved & all != all {
+            Self::check(header, index, proved);
         }
-        let (mut outside, mut offset, mut axis) = (false, 0isize, 0);
+        // A debug build would keep a loop over the axes, and its variables in memory.
+        macro_rules! offset {
+            ($total:expr;) => { $total };
+            ($total:expr; $axis:literal $($later:literal)*) => {
+                if const { R > $axis } {
+                    let total = $total.wrapping_add((index[$axis] as isize).wrapping_mul(header.strides[$axis]));
+                    offset!(total; $($later)*)
+                } else {
+                    $total
+                }
+            };
+        }
+        // SAFETY: the index is in range, so the element lies in the allocation.
+        unsafe { direct::offset(header.data, offset!(0isize; 0 1 2 3 4 5 6 7)) }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[track_caller]
+    fn check(header: &Header<T, R>, index: &[usize; R], proved: usize) {
+        // SAFETY: this is the header of such a view.
+        let view = unsafe { header.view::<S>() };
+        if const { S::DEVICE } && !header.open {
+            closed(view.allocation(), Location::caller())
+        }
+        let (mut outside, mut axis) = (false, 0);
         while axis < R {
             outside |= S::CHECKED && proved >> axis & 1 == 0 && index[axis] >= header.extents[axis];
-            offset = offset.wrapping_add((index[axis] as isize).wrapping_mul(header.strides[axis]));
             axis += 1;
         }
         if outside {
-            outside_view(self.allocation(), index, header.extents, location)
+            outside_view(view.allocation(), *index, header.extents, Location::caller())
         }
-        // SAFETY: the index is in range, so the element lies in the allocation.
-        unsafe { header.data.offset(offset) }
     }
 }
 
@@ -273,7 +294,7 @@ macro_rules! host_indexing {
             #[track_caller]
             fn index(&self, index: $index) -> &T {
                 // SAFETY: no axis is taken as proved, and the element is borrowed through `self`.
-                unsafe { &*self.element(index.axes(), 0, Location::caller()) }
+                unsafe { direct::shared(self.element(&index, 0)) }
             }
         }
 
@@ -282,7 +303,7 @@ macro_rules! host_indexing {
             #[track_caller]
             fn index_mut(&mut self, index: $index) -> &mut T {
                 // SAFETY: as above, exclusively.
-                unsafe { &mut *self.element(index.axes(), 0, Location::caller()) }
+                unsafe { direct::exclusive(self.element(&index, 0)) }
             }
         }
     )*};

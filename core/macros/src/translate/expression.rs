@@ -8,7 +8,7 @@ use syn::{
     BinOp, Expr, ExprBinary, ExprRange, ExprStruct, Ident, Lit, Member, RangeLimits, Result, UnOp, parse_quote_spanned,
 };
 
-use super::{Code, Translator, line, optional, refuse_cfg, unsupported, unzip};
+use super::{Code, Copy, Translator, line, optional, refuse_cfg, unsupported, unzip};
 use crate::names::{bare, hidden, hidden_at, parenthesized, private, sibling};
 
 pub(super) fn member_name(member: &Member) -> String {
@@ -89,11 +89,7 @@ impl Translator<'_> {
                 let names = (0..trees.len()).map(|k| k.to_string());
                 Ok(Code { rust, tree: quote!(E::Construct(#slot, "", &[#((#names, #trees)),*], None)) })
             }
-            Expr::Array(array) => {
-                let (rust, trees) = self.list(&array.elems)?;
-                let (slot, rust) = self.see(quote_spanned!(expr.span()=> [#(#rust),*]), expr.span());
-                Ok(Code { rust, tree: quote!(E::Array(#slot, &[#(#trees),*])) })
-            }
+            Expr::Array(array) => self.array(array, false),
             Expr::Repeat(repeat) => {
                 let (Code { rust, tree }, len) = (self.expression(&repeat.expr)?, &repeat.len);
                 let (slot, rust) = self.see(quote_spanned!(expr.span()=> [#rust; #len]), expr.span());
@@ -129,6 +125,16 @@ impl Translator<'_> {
             }
             _ => self.expression(expr),
         }))
+    }
+
+    /// An index needs no `see` in the host copy, where `at` hides the expected type just as well. That spares a debug
+    /// build a copy of the array.
+    pub(super) fn array(&mut self, array: &syn::ExprArray, is_index: bool) -> Result<Code> {
+        let (elements, trees) = self.list(&array.elems)?;
+        let plain = quote_spanned!(array.span()=> [#(#elements),*]);
+        let (slot, seen) = self.see(&plain, array.span());
+        let rust = if is_index && self.copy != Copy::Dead { plain } else { seen };
+        Ok(Code { rust, tree: quote!(E::Array(#slot, &[#(#trees),*])) })
     }
 
     fn cast(&mut self, cast: &syn::ExprCast) -> Result<Code> {

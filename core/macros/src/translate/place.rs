@@ -59,8 +59,8 @@ impl Translator<'_> {
             Some(path) => self.captured_access(&path, access, writing)?,
             None => (self.place(&access.expr, writing)?, (*access.index).clone(), quote!(#private::Proved::NOTHING), 0),
         };
-        let (Code { rust: base, tree: base_tree }, Code { rust: index, tree: index_tree }) =
-            (base, self.expression(&index)?);
+        let index = if let Expr::Array(axes) = &index { self.array(axes, true) } else { self.expression(&index) };
+        let (Code { rust: base, tree: base_tree }, Code { rust: index, tree: index_tree }) = (base, index?);
         let ((number, slot), line) = (self.slot("callee", span), line(span));
         let mode = if writing { quote!(#private::Write) } else { quote!(#private::Read) };
         Ok(Code {
