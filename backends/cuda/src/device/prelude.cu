@@ -86,6 +86,37 @@ INLINE f64 bitcast(u64 x) { return __longlong_as_double((i64)x); }
 
 template <class T> constexpr bool is_signed = (T)-1 < (T)0;
 
+// The low bits of a result. ptxas 11.8 to 13.0 takes the results of neg.s16 and abs.s16 to be sign-extended already, so
+// that -(-32768) is +32768 in later use. The optimiser makes those instructions from any 16-bit arithmetic that amounts
+// to a negation. The empty statement costs no instruction and keeps the arithmetic in 32 bits.
+template <class T, class U> INLINE T wrap(U x) {
+    if constexpr (sizeof(T) == 2) {
+        u32 word = (u32)x;
+        asm("" : "+r"(word));
+        return (T)word;
+    } else {
+        return (T)x;
+    }
+}
+
+#ifdef GRANUM_INT128
+// NVVM 11.8 to 13.0 splits a 128-bit shift into halves that it shifts by up to 127. If a half then amounts to a
+// rotation, as in ~(1 << n), it emits code that is right only up to 64. So no amount here exceeds 63.
+INLINE u128 shift_left(u128 x, u32 amount) {
+    const u32 n = amount & 63;
+    const u64 low = (u64)x << n, high = (u64)(x >> 64) << n | (u64)x >> 1 >> (63 - n);
+    return amount & 64 ? (u128)low << 64 : (u128)high << 64 | low;
+}
+
+// Half is i64 to shift the sign in, or u64.
+template <class Half> INLINE u128 shift_right(u128 x, u32 amount) {
+    const u32 n = amount & 63;
+    const Half top = (Half)(x >> 64);
+    const u64 high = top >> n, low = (u64)x >> n | (u64)top << 1 << (63 - n), sign = top >> 63 >> 1;
+    return amount & 64 ? (u128)sign << 64 | high : (u128)high << 64 | low;
+}
+#endif
+
 // Rust's cast from a float, where U is the unsigned twin of T.
 template <class T, class U, class F> INLINE T saturate(F x) {
     constexpr T greatest = (T)((U)~(U)0 >> (is_signed<T> ? 1 : 0)), least = (T)~greatest;
@@ -95,12 +126,12 @@ template <class T, class U, class F> INLINE T saturate(F x) {
 }
 
 template <class U, class T> INLINE bool add_overflows(T a, T b) {
-    T sum = (T)((U)a + (U)b);
+    T sum = wrap<T>((U)a + (U)b);
     return is_signed<T> ? (T)((a ^ sum) & (b ^ sum)) >> (8 * sizeof(T) - 1) != 0 : sum < a;
 }
 
 template <class U, class T> INLINE bool sub_overflows(T a, T b) {
-    T difference = (T)((U)a - (U)b);
+    T difference = wrap<T>((U)a - (U)b);
     return is_signed<T> ? (T)((a ^ b) & (a ^ difference)) >> (8 * sizeof(T) - 1) != 0 : a < b;
 }
 

@@ -55,11 +55,16 @@ impl Emitter {
         // Unsigned arithmetic wraps, and from 32 bits on it is not promoted to `int`.
         let (unsigned, wide) = (format!("u{bits}"), format!("u{}", bits.max(32)));
         let infix = |symbol: &str| format!("({ty})({a} {symbol} {b})");
+        // `wrap` and the 128-bit shifts step around faults of NVIDIA's compilers, which the prelude describes.
+        let wrap = |value: &str| match scalar_of(result).bits() {
+            16 => format!("wrap<{ty}>({value})"),
+            _ => format!("({ty})({value})"),
+        };
         let wrapping = |symbol: &str| {
             if float || ty == wide {
                 format!("({a} {symbol} {b})")
             } else {
-                format!("({ty})(({wide}){a} {symbol} ({wide}){b})")
+                wrap(&format!("({wide}){a} {symbol} ({wide}){b}"))
             }
         };
         let math =
@@ -72,12 +77,14 @@ impl Emitter {
             Op::Div => infix("/"),
             Op::Rem => infix("%"),
             Op::Neg if float => format!("(-{a})"),
-            Op::Neg => format!("({ty})(({wide})0 - ({wide}){a})"),
+            Op::Neg => wrap(&format!("({wide})0 - ({wide}){a}")),
             Op::Not if scalar == ScalarType::Bool => format!("(!{a})"),
             Op::Not => format!("({ty})~{a}"),
             Op::And => infix("&"),
             Op::Or => infix("|"),
             Op::Xor => infix("^"),
+            Op::Shl if bits == 128 => format!("({ty})shift_left({a}, {b})"),
+            Op::Shr if bits == 128 => format!("({ty})shift_right<{}64>({a}, {b})", &ty[..1]),
             Op::Shl => format!("({ty})(({wide}){a} << ({b} & {}))", bits - 1),
             Op::Shr => format!("({ty})({a} >> ({b} & {}))", bits - 1),
             Op::Eq => infix("=="),
@@ -91,6 +98,7 @@ impl Emitter {
             Op::Cast if float && scalar_of(result).is_integer() => {
                 format!("saturate<{ty}, u{}>({a})", scalar_of(result).bits())
             }
+            Op::Cast if scalar_of(result).bits() < bits => wrap(a),
             Op::Cast => format!("({ty}){a}"),
             Op::Bitcast => format!("bitcast({a})"),
             Op::Offset => unreachable!("an offset gives a pointer"),

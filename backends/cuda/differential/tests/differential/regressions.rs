@@ -43,6 +43,30 @@ programs! {
         outputs([integer, wide as u128, float])
     }
 
+    the_least_i16_is_its_own_negative(x) {
+        let (a, b) = (x.i16.0, x.i16.1);
+        let (product, overflows) = a.wrapping_neg().overflowing_mul(b);
+        outputs([product as u128, overflows as u128, b.wrapping_abs() as u128, bits(x.i16.2.wrapping_neg() as f32)])
+    }
+
+    other_ways_to_negate_an_i16(x) {
+        outputs([
+            0i16.wrapping_sub(x.i16.0) as u128, x.i16.1.wrapping_mul(-1) as u128, (!x.i16.2).wrapping_add(1) as u128,
+            x.u16.0.wrapping_neg() as i16 as u128, -(x.u16.1 as i32) as i16 as u128,
+            (-(x.u16.2 as i32) & 0xffff) as i16 as u128, 0i16.overflowing_sub(x.i16.0).1 as u128,
+        ])
+    }
+
+    wide_shifts_that_amount_to_rotations(x) {
+        let (m, n) = (x.u32.0, x.u32.1);
+        let twice = (x.u64.0 as u128) << 64 | x.u64.0 as u128;
+        outputs([
+            !1i128.wrapping_shl(m) as u128, !(1u128 << 127).wrapping_shr(n), twice.wrapping_shl(n),
+            twice.wrapping_shr(m), x.i128.0.wrapping_shr(n) as u128, x.u128.0.rotate_left(m),
+            x.u64.1.rotate_left(m) as u128, x.u64.2.rotate_right(n) as u128, !1u64.wrapping_shl(x.u32.2) as u128,
+        ])
+    }
+
     from_fn_calls_its_closure_in_order(x) {
         let mut state = x.u8.0;
         outputs(std::array::from_fn::<u128, 3, _>(|k| { state = state.rotate_left(3) ^ k as u8; state as u128 }))
