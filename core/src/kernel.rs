@@ -8,7 +8,7 @@ use crate::lang::describe::{Call, Describe, Describer, Trust, conjure};
 use crate::lang::index::Proved;
 use crate::team::Demand;
 use crate::types::{Cursor, DeviceType, Type, Value, ViewVisitor};
-use crate::{Coordinates, Partition, device};
+use crate::{Coordinates, Partition, device, direct};
 
 /// A function from an index or other argument `A`, together with what it captures and the outputs that it writes.
 /// [`kernel!`](crate::kernel) makes one.
@@ -152,13 +152,13 @@ impl Proof {
     /// For an access to an output.
     #[inline(always)]
     pub fn axes(self, axes: u16) -> Proved {
-        Proved(if self.0 { axes } else { 0 })
+        Proved((axes as usize).wrapping_mul(self.0 as usize))
     }
 
     /// For an access to a capture, which `narrow` covers only if it is a view.
     #[inline(always)]
-    pub fn axes_of<T: DeviceType>(self, capture: &T, axes: u16) -> Proved {
-        self.axes(if capture.view_extents().is_some() { axes } else { 0 })
+    pub fn axes_of<T: DeviceType>(self, _capture: &T, axes: u16) -> Proved {
+        self.axes(axes & const { if T::IS_VIEW { u16::MAX } else { 0 } })
     }
 }
 
@@ -236,7 +236,7 @@ impl<T> std::ops::Deref for Captured<'_, T> {
     #[inline(always)]
     fn deref(&self) -> &T {
         // SAFETY: the original is borrowed, so it and all that it owns stay as they were copied.
-        unsafe { self.0.assume_init_ref() }
+        unsafe { direct::shared(&raw const self.0 as *const T) }
     }
 }
 
@@ -309,6 +309,7 @@ macro_rules! transparent {
         // SAFETY: forwards to `T`.
         unsafe impl<T: DeviceType> DeviceType for $wrapper {
             const INDIRECT: usize = T::INDIRECT;
+            const IS_VIEW: bool = T::IS_VIEW;
 
             #[inline(always)]
             fn visit_views(&self, visitor: &mut impl ViewVisitor) {

@@ -19,9 +19,10 @@ pub struct At<I, M, D> {
     marker: PhantomData<(M, D)>,
 }
 
-/// A bit for each axis of an access that is known to be in range.
+/// A bit for each axis of an access that is known to be in range. It is a word, as narrower values pass
+/// slowly through the stack of a debug build.
 #[derive(Clone, Copy)]
-pub struct Proved(pub(crate) u16);
+pub struct Proved(pub(crate) usize);
 
 impl Proved {
     pub const NOTHING: Self = Self(0);
@@ -82,7 +83,7 @@ macro_rules! view_indexing {
             #[track_caller]
             fn index(&self, at: At<I, $mode, Builtin>) -> &T {
                 // SAFETY: only a `Proof` marks axes as proved, and the element is borrowed through `self`.
-                unsafe { direct::shared(self.element(&at.index, at.proved.0 as usize)) }
+                unsafe { direct::shared(self.element(&at.index, at.proved.0)) }
             }
         }
 
@@ -91,7 +92,7 @@ macro_rules! view_indexing {
             #[track_caller]
             fn index_mut(&mut self, at: At<I, $mode, Builtin>) -> &mut T {
                 // SAFETY: as above, exclusively.
-                unsafe { direct::exclusive(self.element(&at.index, at.proved.0 as usize)) }
+                unsafe { direct::exclusive(self.element(&at.index, at.proved.0)) }
             }
         }
     )*};

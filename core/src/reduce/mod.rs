@@ -76,7 +76,7 @@ pub trait Reduction<T: Element>: Element {
             items,
             self.identity(),
             #[inline(always)]
-            |value, k| self.lift(item(value), first + k),
+            |value, k| self.lift(item(value), first.wrapping_add(k)),
             #[inline(always)]
             |left, right| self.combine(left, right),
         )
@@ -111,13 +111,13 @@ pub(crate) fn fold_whole_leaf<P: Copy>(
     combine: impl Fn(P, P) -> P,
 ) -> P {
     let mut lanes = [identity; LANES];
-    // Unlike iterators, these loops make no calls in a debug build.
-    let mut row = 0;
+    // Unlike iterators, these loops make no calls and test for no overflow in a debug build.
+    let mut row = 0usize;
     while row < LEAF {
         let mut l = 0;
         while l < LANES {
-            lanes[l] = combine(lanes[l], item(row + l));
-            l += 1;
+            lanes[l] = combine(lanes[l], item(row.wrapping_add(l)));
+            l = l.wrapping_add(1);
         }
         row += LANES;
     }
@@ -129,8 +129,10 @@ fn fold_lanes<P: Copy>(lanes: [P; LANES], combine: impl Fn(P, P) -> P) -> P {
     #[inline(always)]
     fn halve<P: Copy, const HALF: usize>(lanes: &[P], combine: &impl Fn(P, P) -> P) -> [P; HALF] {
         let mut half = [lanes[0]; HALF];
-        for l in 0..HALF {
+        let mut l = 0;
+        while l < HALF {
             half[l] = combine(lanes[l], lanes[l + HALF]);
+            l += 1;
         }
         half
     }

@@ -40,6 +40,10 @@ pub unsafe trait DeviceType: Value + Sized {
     #[doc(hidden)]
     const INDIRECT: usize = 0;
 
+    /// Whether `view_extents` gives any.
+    #[doc(hidden)]
+    const IS_VIEW: bool = false;
+
     /// Shows the visitor every view in this value.
     #[doc(hidden)]
     #[inline(always)]
@@ -121,6 +125,7 @@ impl Cursor {
 )]
 pub unsafe trait Referent: Value {
     const FOOTPRINT: usize;
+    const REFERENT_IS_VIEW: bool;
     fn visit_referent(&self, visitor: &mut impl ViewVisitor);
     fn referent_extents(&self) -> Option<&[usize]>;
     /// Copies `self` to `near` and localizes the copy.
@@ -134,6 +139,7 @@ pub unsafe trait Referent: Value {
 #[diagnostic::do_not_recommend]
 unsafe impl<T: DeviceType> Referent for T {
     const FOOTPRINT: usize = size_of::<T>() + align_of::<T>() + T::INDIRECT;
+    const REFERENT_IS_VIEW: bool = T::IS_VIEW;
 
     #[inline(always)]
     fn visit_referent(&self, visitor: &mut impl ViewVisitor) {
@@ -174,6 +180,7 @@ macro_rules! references {
         // SAFETY: kernels see their captures through a shared reference, so even `&mut T` is only read.
         unsafe impl<T: Referent + ?Sized> DeviceType for $reference {
             const INDIRECT: usize = T::FOOTPRINT;
+            const IS_VIEW: bool = T::REFERENT_IS_VIEW;
 
             #[inline(always)]
             fn visit_views(&self, visitor: &mut impl ViewVisitor) {

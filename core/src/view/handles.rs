@@ -106,6 +106,7 @@ unsafe impl<T: Element, const R: usize, S: Space> Value for View<T, R, S> {
 // SAFETY: a view is its header.
 unsafe impl<T: Element, const R: usize, S: Space> Referent for View<T, R, S> {
     const FOOTPRINT: usize = size_of::<Header<T, R>>() + align_of::<Header<T, R>>();
+    const REFERENT_IS_VIEW: bool = true;
 
     #[inline(always)]
     fn visit_referent(&self, visitor: &mut impl ViewVisitor) {
@@ -190,6 +191,8 @@ macro_rules! handles {
 
         // SAFETY: the handle is one view.
         unsafe impl<T: Element, const R: usize, S: Space> DeviceType for $handle {
+            const IS_VIEW: bool = true;
+
             #[inline(always)]
             fn visit_views(&self, visitor: &mut impl ViewVisitor) {
                 (**self).visit_referent(visitor);
