@@ -19,7 +19,9 @@ mod tests;
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
+use std::panic::resume_unwind;
 use std::process::ExitCode;
+use std::thread;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
@@ -81,10 +83,16 @@ fn run(options: &Options, sizes: Sizes, out: &mut impl Write) -> Result<bool> {
         let seed = options.seed.map_or_else(|| RandomState::new().hash_one(repeat), |first| first.wrapping_add(repeat));
         write!(out, "repeat {} seed {seed}: ", repeat + 1)?;
         out.flush()?;
-        let mut failures = rejections(&spaces[spaces.len() - 1], &laws, seed, sizes.tested, threshold)?;
-        for source in &SOURCES {
-            failures.extend(differences(&spaces, source, &laws, seed, sizes.compared)?);
-        }
+        // A thread for each generator keeps a GPU from waiting for Serial.
+        let compare = |source| differences(&spaces, source, &laws, seed, sizes.compared);
+        let failures = thread::scope(|scope| -> Result<Vec<String>> {
+            let comparisons = Vec::from_iter(SOURCES.iter().map(|source| scope.spawn(move || compare(source))));
+            let mut failures = rejections(&spaces[spaces.len() - 1], &laws, seed, sizes.tested, threshold)?;
+            for comparison in comparisons {
+                failures.extend(comparison.join().unwrap_or_else(|panic| resume_unwind(panic))?);
+            }
+            Ok(failures)
+        })?;
         writeln!(out, "{}", if failures.is_empty() { "passed" } else { "FAILED" })?;
         failures.iter().try_for_each(|failure| writeln!(out, "  {failure}"))?;
         passed += u64::from(failures.is_empty());
