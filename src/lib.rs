@@ -7,7 +7,7 @@ mod manual;
 pub use any_space::AnySpace;
 pub use granum_core::*;
 #[cfg(feature = "cuda")]
-pub use granum_cuda::Cuda;
+pub use granum_cuda::{Cuda, MemoryUse};
 pub use granum_random as random;
 #[cfg(feature = "rayon")]
 pub use granum_rayon::Rayon;

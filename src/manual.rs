@@ -15,3 +15,6 @@ pages! {
     teams
     math
 }
+
+#[doc = include_str!("../docs/cuda-memory.md")]
+mod cuda_memory {}

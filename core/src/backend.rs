@@ -90,11 +90,17 @@ pub unsafe trait Executor: Send + Sync {
     fn execute(&self, tasks: &Tasks<'_>) {
         (tasks.run)(0..tasks.count);
     }
+
+    /// The device that allocates this backend's views, for [`Pinned`](crate::Pinned).
+    #[doc(hidden)]
+    fn pinned_for(&self) -> Option<&dyn Device> {
+        None
+    }
 }
 
 /// A block of device memory, which is freed when it is dropped, after the work that is queued on it.
 pub trait Memory: Any + Send + Sync {
-    /// The device address of its first byte.
+    /// The address of its first byte, where the memory lives.
     fn address(&self) -> *mut u8;
 }
 
@@ -184,6 +190,18 @@ pub unsafe trait Device: Any + Send + Sync {
     /// Allocates memory, which may be empty, for the view with this label.
     fn allocate(self: Arc<Self>, label: &str, layout: MemoryLayout, zeroed: bool) -> Result<Box<dyn Memory>>;
 
+    /// Allocates host memory, valid and aligned like any other, that this device copies faster: see
+    /// [`Pinned`](crate::Pinned). The default is ordinary memory.
+    fn allocate_pinned(&self, label: &str, layout: MemoryLayout, zeroed: bool) -> Result<Box<dyn Memory>> {
+        crate::view::allocate_on_host(label, layout, zeroed)
+    }
+
+    /// Whether launches and [`copy`](Self::copy) accept the views of another device, such as a second queue on the
+    /// same hardware. If not, `deep_copy` goes through the host.
+    fn reaches(&self, _other: &dyn Device) -> bool {
+        false
+    }
+
     /// Copies bytes from the host, and returns when `from` is free to change.
     ///
     /// # Safety
@@ -213,7 +231,8 @@ pub unsafe trait Device: Any + Send + Sync {
     /// Waits for all queued work, and reports a fault that concerns the calling thread.
     fn fence(&self) -> Result<()>;
 
-    /// Queues a copy between two of this device's views.
+    /// Queues a copy into a view of this device. If the source is that of another, which this one
+    /// [`reaches`](Self::reaches), the copy is complete on return.
     ///
     /// # Safety
     /// The plan is one that the library built.

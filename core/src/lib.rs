@@ -17,6 +17,7 @@ mod launch;
 mod lower;
 pub mod math;
 mod partition;
+mod pinned;
 mod reduce;
 mod space;
 mod team;
@@ -33,6 +34,7 @@ pub use kernel::{Body, Function, Functor, Kernel};
 pub use lang::ops;
 pub use num_complex::Complex;
 pub use partition::{Elements, Lanes, Outputs, Partition, Tiles};
+pub use pinned::Pinned;
 pub use reduce::{
     All, Any, BitAnd, BitOr, BitXor, Max, MaxLoc, Min, MinLoc, Product, Reducer, Reduction, Sum, Summand,
 };
@@ -51,9 +53,9 @@ pub use view::{
 pub mod prelude {
     pub use crate::{
         All, Any, BitAnd, BitOr, BitXor, Body, Constructors, DeviceType, Element, Fixed, Function, Functor, Host,
-        HostSpace, Int, Kernel, Layout, League, Max, MaxLoc, Min, MinLoc, Number, Product, Real, Reducer, Scan, Space,
-        Sum, Summand, deep_copy, device, kernel, lane_for, lane_reduce, lane_scan, large_scratch, once, scratch, step,
-        thread_for, thread_reduce, thread_scan,
+        HostSpace, Int, Kernel, Layout, League, Max, MaxLoc, Min, MinLoc, Number, Pinned, Product, Real, Reducer, Scan,
+        Space, Sum, Summand, deep_copy, device, kernel, lane_for, lane_reduce, lane_scan, large_scratch, once, scratch,
+        step, thread_for, thread_reduce, thread_scan,
     };
 }
 

@@ -15,6 +15,7 @@ cases!(
     three_axes_are_transposed_in_every_order,
     a_transposition_keeps_to_its_subviews,
     slices_are_copied_in_row_major_order,
+    pinned_views_are_host_views,
 );
 
 /// A view of `space` in each kind of layout.
@@ -41,6 +42,20 @@ fn copies_layouts<A: Space, B: Space>(to: &A, from: &B, extents: [usize; 2]) -> 
             }
         }
     }
+    Ok(())
+}
+
+fn pinned_views_are_host_views<S: Space>(space: &S) -> Result<()> {
+    let pinned = Pinned::new(space);
+    copies_layouts(space, &pinned, [37, 70])?;
+    copies_layouts(&pinned, space, [37, 70])?;
+    let mut stage = View::from_slice(&pinned, "stage", &[1u64, 2, 3])?;
+    stage.resize([5])?;
+    stage[4] = 9;
+    assert_eq!(stage.as_slice(), Some(&[1, 2, 3, 0, 9][..]));
+    assert_eq!(pinned.parallel_reduce("sum", 0..5, Sum, kernel!(|i| stage[i]))?, 15);
+    stage.resize([0])?;
+    assert_eq!(stage.try_clone()?.to_vec()?, []);
     Ok(())
 }
 

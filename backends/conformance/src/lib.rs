@@ -12,6 +12,7 @@ extern crate granum_core as granum;
 
 use granum::{ErrorKind, Result, Space};
 pub use libtest_mimic::Trial;
+pub use support::assert_refused;
 
 /// A test with its name.
 pub type Case<S> = (&'static str, fn(&S) -> Result<()>);

@@ -80,7 +80,7 @@ pub(crate) fn assert_elements<T: PartialEq + Debug>(
 
 /// Checks for an error of this kind whose message has all of `words`.
 #[track_caller]
-pub(crate) fn assert_refused<T>(result: Result<T>, kind: ErrorKind, words: &[&str]) {
+pub fn assert_refused<T>(result: Result<T>, kind: ErrorKind, words: &[&str]) {
     let Err(error) = result else { panic!("expected an error with {words:?}") };
     assert_eq!(error.kind(), kind, "{error}");
     assert!(words.iter().all(|word| error.to_string().contains(word)), "expected {words:?} in: {error}");

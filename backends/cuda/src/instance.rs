@@ -1,10 +1,10 @@
 //! One stream on a GPU, as a [`Device`].
 
 use std::alloc::Layout as MemoryLayout;
+use std::any::Any;
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use cudarc::driver::sys;
 use granum_core::backend::{
     AfterFault, Allocation, Arguments, CopyPlan, Device, Launch, Memory, ViewUse, foreign_view,
 };
@@ -12,12 +12,13 @@ use granum_core::{Layout, Result};
 use rustc_hash::FxHashMap;
 
 use crate::geometry::{Addresses, Class};
-use crate::gpu::{Checked, Gpu, Kernel};
+use crate::gpu::{Gpu, Kernel};
 use crate::journal::{Ledger, Use};
-use crate::memory::{Block, ViewMemory};
+use crate::memory::{Block, PinnedMemory, ViewMemory, padded};
 use crate::queue::{Queue, Submission};
 use crate::source::Source;
 use crate::stream::Stream;
+use crate::transfer::{Direction, Transfer};
 use crate::transpose::{self, Transposition};
 
 pub(crate) struct Instance {
@@ -54,6 +55,10 @@ impl Instance {
         let locked =
             Mutex::new(Locked { queue: Queue::new(&stream)?, kernels, key, arguments, uses, words, parameters });
         Ok(Self { stream, locked })
+    }
+
+    pub(crate) fn gpu(&self) -> &Gpu {
+        &self.stream.gpu
     }
 
     fn lock(&self) -> Result<MutexGuard<'_, Locked>> {
@@ -121,8 +126,16 @@ unsafe impl Device for Instance {
     }
 
     fn allocate(self: Arc<Self>, label: &str, layout: MemoryLayout, zeroed: bool) -> Result<Box<dyn Memory>> {
-        let block = Block::new(&self.stream, label, layout.size(), zeroed)?;
-        Ok(Box::new(ViewMemory { block, ledger: Ledger::new(label), home: self }))
+        let block = Block::new(&self.stream, label, padded(layout), zeroed)?;
+        Ok(Box::new(ViewMemory { block, align: layout.align(), ledger: Ledger::new(label), home: self }))
+    }
+
+    fn allocate_pinned(&self, label: &str, layout: MemoryLayout, zeroed: bool) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(PinnedMemory::new(&self.stream.gpu, label, layout, zeroed)?))
+    }
+
+    fn reaches(&self, other: &dyn Device) -> bool {
+        (other as &dyn Any).downcast_ref::<Self>().is_some_and(|other| Arc::ptr_eq(&other.stream.gpu, &self.stream.gpu))
     }
 
     unsafe fn upload(
@@ -137,19 +150,16 @@ unsafe impl Device for Instance {
             self.wait_for(allocation)?;
             self.lock()?.queue.journal.admit(&[use_of(allocation, memory(allocation), true)], after_fault)?;
         }
-        self.stream.gpu.enter()?;
-        // SAFETY: the caller vouches for both ranges, and the wait keeps the source borrowed.
-        unsafe { sys::cuMemcpyHtoDAsync_v2(to.addr() as u64, from.cast(), len, self.stream.handle) }
-            .doing("copy to the GPU")?;
-        self.stream.wait()
+        let (stream, host, device) = (&*self.stream, from.cast_mut(), to.addr() as u64);
+        // SAFETY: the caller vouches for both ranges.
+        unsafe { Transfer { stream, direction: Direction::Upload, host, device, len }.run() }
     }
 
     unsafe fn download(&self, allocation: &Allocation, from: *const u8, to: *mut u8, len: usize) -> Result<()> {
         self.wait_for(allocation)?;
-        // SAFETY: the caller vouches for both ranges, and the wait keeps the destination borrowed.
-        unsafe { sys::cuMemcpyDtoHAsync_v2(to.cast(), from.addr() as u64, len, self.stream.handle) }
-            .doing("copy from the GPU")?;
-        self.stream.wait()
+        let (stream, device) = (&*self.stream, from.addr() as u64);
+        // SAFETY: the caller vouches for both ranges.
+        unsafe { Transfer { stream, direction: Direction::Download, host: to, device, len }.run() }
     }
 
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
@@ -237,6 +247,8 @@ unsafe impl Device for Instance {
         })?;
         let [to, from] = plan.allocations;
         let mut uses = vec![use_of(to, memory(to), true), use_of(from, memory(from), false)];
+        let other = Some(&*memory(from).home).filter(|home| !std::ptr::eq(*home, self));
+        other.map_or(Ok(()), |other| other.lock()?.queue.settle())?;
         let queue = &mut self.lock()?.queue;
         queue.journal.admit(&uses, plan.after_fault)?;
         transposition.words[0] = queue.next(plan.after_fault).1.skip;
@@ -254,7 +266,8 @@ unsafe impl Device for Instance {
                     after_fault: plan.after_fault,
                 },
                 &mut uses,
-            )
+            )?;
         }
+        other.map_or(Ok(()), |_| queue.wait())
     }
 }

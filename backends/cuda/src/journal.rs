@@ -4,16 +4,32 @@
 //! wait, so that it can name the kernel and the view, and find the threads and views that the fault and the skipped
 //! launches after it affect. Each of those threads is told once, and so is each thread that touches such a view.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread::{self, ThreadId};
 
 use granum_core::backend::AfterFault;
 use granum_core::{Error, Fault, Result};
 
 use crate::gpu::Kernel;
 use crate::mailbox::Report;
+
+/// Tells threads apart. Unlike the standard library's, it needs no reference count and lasts through all destructors.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct ThreadId(u64);
+
+impl ThreadId {
+    #[inline]
+    fn current() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        thread_local!(static OWN: Cell<u64> = const { Cell::new(0) });
+        if OWN.get() == 0 {
+            OWN.set(NEXT.fetch_add(1, Relaxed));
+        }
+        Self(OWN.get())
+    }
+}
 
 struct Incident {
     error: Error,
@@ -27,7 +43,7 @@ impl Incident {
 
     /// The error, unless the calling thread has had it.
     fn tell(&self) -> Result<()> {
-        let (mut told, thread) = (self.told(), thread::current().id());
+        let (mut told, thread) = (self.told(), ThreadId::current());
         if told.contains(&thread) {
             return Ok(());
         }
@@ -124,7 +140,7 @@ impl Journal {
     ) {
         self.entries.push_back(Entry {
             sequence,
-            thread: thread::current().id(),
+            thread: ThreadId::current(),
             kernel,
             after_fault,
             label: label.len(),
@@ -176,7 +192,7 @@ impl Journal {
     /// Reports a fault that hit a launch of the calling thread.
     #[inline]
     pub(crate) fn tell_thread(&mut self) -> Result<()> {
-        while let Some(k) = self.owed.iter().position(|(thread, _)| *thread == thread::current().id()) {
+        while let Some(k) = self.owed.iter().position(|(thread, _)| *thread == ThreadId::current()) {
             self.owed.remove(k).1.tell()?;
         }
         Ok(())

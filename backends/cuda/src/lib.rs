@@ -15,12 +15,15 @@ mod queue;
 mod settings;
 mod source;
 mod stream;
+mod transfer;
 mod transpose;
 
+use std::any::Any;
 use std::sync::Arc;
 
 use granum_core::backend::Backend;
 use granum_core::{Result, Space};
+pub use memory::MemoryUse;
 
 /// The stages from a launch to machine code, which need no GPU. For tests and benchmarks; nothing here is stable.
 #[doc(hidden)]
@@ -48,6 +51,22 @@ impl Cuda {
     /// Whether the machine has an NVIDIA GPU, usable or not. [`new`](Self::new) tells what is wrong with one.
     pub fn is_present() -> bool {
         !matches!(gpu::census(), gpu::Census::None(_))
+    }
+
+    /// How much of the GPU's memory is taken. All instances on a GPU share one pool.
+    pub fn memory_use(&self) -> Result<MemoryUse> {
+        MemoryUse::of(self.gpu())
+    }
+
+    /// Waits for all instances on the GPU, and gives their pooled memory back, so that other libraries and programs
+    /// can have it.
+    pub fn release_pool(&self) -> Result<()> {
+        memory::release_pool(self.gpu())
+    }
+
+    fn gpu(&self) -> &gpu::Gpu {
+        let Backend::Device(device) = &self.0 else { unreachable!("the backend is a device") };
+        (&**device as &dyn Any).downcast_ref::<instance::Instance>().expect("the device is an instance").gpu()
     }
 }
 

@@ -1,13 +1,13 @@
 //! What kernels and the host share: the structs of `prelude.cu`, and the pinned memory that holds them.
 #![expect(missing_docs, reason = "the fields are described in `prelude.cu`")]
 
+use std::marker::PhantomData;
 use std::sync::atomic::AtomicU64;
 
-use cudarc::driver::{result, sys};
 use granum_core::Result;
 use granum_core::backend::MAX_REPORT_WORDS;
 
-use crate::gpu::Checked;
+use crate::memory::PageLocked;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -42,32 +42,18 @@ pub struct State {
 }
 
 /// Zeroed host memory that a device reaches at the same address.
-pub(crate) struct Pinned<T>(*mut T);
-
-// SAFETY: the memory is owned.
-unsafe impl<T> Send for Pinned<T> {}
+pub(crate) struct Pinned<T>(PageLocked, PhantomData<T>);
 
 impl<T> Pinned<T> {
     /// Room for `len` values. The context must be current.
     pub(crate) fn new(len: usize) -> Result<Self> {
+        let memory = PageLocked::new(len * size_of::<T>(), format_args!("the GPU's reports"))?;
         // SAFETY: the new memory has this size.
-        unsafe {
-            let start = result::malloc_host(len * size_of::<T>(), sys::CU_MEMHOSTALLOC_DEVICEMAP)
-                .doing("allocate pinned memory")?
-                .cast::<T>();
-            start.write_bytes(0, len);
-            Ok(Self(start))
-        }
+        unsafe { memory.start().write_bytes(0, len * size_of::<T>()) };
+        Ok(Self(memory, PhantomData))
     }
 
     pub(crate) fn as_ptr(&self) -> *mut T {
-        self.0
-    }
-}
-
-impl<T> Drop for Pinned<T> {
-    fn drop(&mut self) {
-        // SAFETY: the memory is ours, and its owner has waited for the device. At exit the driver may be gone.
-        let _ = unsafe { result::free_host(self.0.cast()) };
+        self.0.start().cast()
     }
 }

@@ -1,6 +1,7 @@
 //! The work on one stream: launching, waiting, and collecting faults, results and printed lines.
 
 use std::ffi::c_void;
+use std::io::Write;
 use std::mem::offset_of;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
@@ -263,7 +264,12 @@ impl Drop for Queue {
         // The mailbox must outlive the kernels. If the driver is gone, so are they.
         if self.stream.gpu.enter().and_then(|()| self.settle()).is_ok() {
             while let Err(error) = self.journal.tell_anyone() {
-                eprintln!("granum: {} was dropped with a fault that nobody had seen: {error}", self.stream.gpu.name);
+                // `eprintln!` panics if stderr is closed, which would abort a thread that is unwinding or ending.
+                let name = &self.stream.gpu.name;
+                let _ = writeln!(
+                    std::io::stderr(),
+                    "granum: {name} was dropped with a fault that nobody had seen: {error}"
+                );
             }
         }
     }

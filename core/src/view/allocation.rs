@@ -17,11 +17,10 @@ pub struct Allocation {
 impl Allocation {
     pub(super) fn new(backend: &Backend, label: &str, layout: Layout, zeroed: bool) -> Result<Arc<Self>> {
         let memory = match backend {
-            Backend::Host(_) => HostMemory::allocate(layout, zeroed).ok_or_else(|| {
-                let message =
-                    format!("cannot allocate {} bytes for view {label:?}: the host is out of memory", layout.size());
-                Error::new(ErrorKind::OutOfMemory, message)
-            })?,
+            Backend::Host(executor) => match executor.pinned_for() {
+                Some(device) => device.allocate_pinned(label, layout, zeroed)?,
+                None => allocate_on_host(label, layout, zeroed)?,
+            },
             Backend::Device(device) => Arc::clone(device).allocate(label, layout, zeroed)?,
         };
         Ok(Arc::new(Self { label: label.to_owned(), memory: Some(memory), backend: backend.clone() }))
@@ -60,6 +59,24 @@ impl Allocation {
     }
 }
 
+pub(crate) fn allocate_on_host(label: &str, layout: Layout, zeroed: bool) -> Result<Box<dyn Memory>> {
+    HostMemory::allocate(layout, zeroed).ok_or_else(|| {
+        let message = format!("cannot allocate {} bytes for view {label:?}: the host is out of memory", layout.size());
+        Error::new(ErrorKind::OutOfMemory, message)
+    })
+}
+
+/// Huge pages spare a large, fresh block most of its page faults and TLB misses.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(super) fn prefer_huge_pages(block: *mut u8, len: usize) {
+    #[cfg(target_os = "linux")]
+    if len >= 4 << 20 {
+        let first = block.align_offset(1 << 21);
+        // SAFETY: this is only advice, which leaves all contents as they are, and a refusal changes nothing.
+        unsafe { libc::madvise(block.wrapping_add(first).cast(), len - first, libc::MADV_HUGEPAGE) };
+    }
+}
+
 struct HostMemory {
     block: *mut u8,
     layout: Layout,
@@ -83,12 +100,8 @@ impl HostMemory {
         let layout = Layout::from_size_align(wanted.size().checked_add(align + skew)?, 1).ok()?;
         // SAFETY: the size is not zero.
         let block = unsafe { if zeroed { alloc::alloc_zeroed(layout) } else { alloc::alloc(layout) } };
-        #[cfg(target_os = "linux")]
-        if !block.is_null() && wanted.size() >= 4 << 20 {
-            // Huge pages spare a large view most of its TLB misses. It is only advice, so a refusal changes nothing.
-            let first = block.align_offset(1 << 21);
-            // SAFETY: the range lies within the block.
-            unsafe { libc::madvise(block.add(first).cast(), layout.size() - first, libc::MADV_HUGEPAGE) };
+        if !block.is_null() {
+            prefer_huge_pages(block, layout.size());
         }
         let start = (block.addr() + skew).next_multiple_of(align) - block.addr();
         (!block.is_null()).then(|| Box::new(Self { block, layout, start }) as Box<dyn Memory>)

@@ -3,7 +3,7 @@
 use std::alloc::Layout as MemoryLayout;
 use std::sync::Arc;
 
-use super::{Allocation, Header, MAX_RANK, SubView, SubViewMut, View, layout, owned};
+use super::{Allocation, Header, MAX_RANK, SubView, SubViewMut, View, allocation, layout, owned};
 use crate::backend::{AfterFault, Backend, Launch};
 use crate::domain::Bounds;
 use crate::error::invalid;
@@ -11,7 +11,7 @@ use crate::{Element, Error, ErrorKind, Host, Result, Space, Unchecked, host, ker
 
 /// Copies `from` into `to`, which may differ in space and layout but not in extents.
 ///
-/// A copy within one device is only queued. Any other is complete on return.
+/// A copy within one instance of a device is only queued. Any other is complete on return.
 pub fn deep_copy<T: Element, const R: usize, A: Space, B: Space>(
     to: &mut View<T, R, A>,
     from: &View<T, R, B>,
@@ -42,13 +42,14 @@ pub(super) fn copy<T: Element, const R: usize, A: Space, B: Space>(
 impl<T: Element, const R: usize, S: Space> View<T, R, S> {
     /// The elements in row-major order.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let (mut elements, len) = (Vec::new(), self.len());
+        let (mut elements, len) = (Vec::<T>::new(), self.len());
         elements.try_reserve_exact(len).map_err(|_| {
             Error::new(
                 ErrorKind::OutOfMemory,
                 format_args!("cannot copy the {len} elements of view {:?}: the host is out of memory", self.label()),
             )
         })?;
+        allocation::prefer_huge_pages(elements.as_mut_ptr().cast(), len * size_of::<T>());
         // SAFETY: the copy only writes the vector's spare room, and fills `len` elements of it.
         unsafe {
             deep_copy::<T, R, Host, S>(owned::borrowed(elements.as_mut_ptr(), len, self.extents())?.view_mut(), self)?;
@@ -111,7 +112,7 @@ impl Shape<'_> {
                     host::copy(if a.threads() >= b.threads() { &**a } else { &**b }, &plan);
                     Ok(())
                 }
-                (Backend::Device(a), Backend::Device(b)) if Arc::ptr_eq(a, b) => a.copy(&plan),
+                (Backend::Device(a), Backend::Device(b)) if Arc::ptr_eq(a, b) || a.reaches(&**b) => a.copy(&plan),
                 (Backend::Device(device), Backend::Host(_)) if block => {
                     device.upload(to.allocation, plan.to, plan.from, bytes, self.after_fault)
                 }

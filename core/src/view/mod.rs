@@ -20,6 +20,7 @@ use std::ops::{Index, IndexMut};
 use std::panic::Location;
 
 pub use allocation::Allocation;
+pub(crate) use allocation::allocate_on_host;
 pub use copy::{CopyAxis, CopyPlan, deep_copy};
 use granum_macros::library;
 pub use guard::{ReadGuard, WriteGuard};
