@@ -40,8 +40,14 @@ impl Ended {
 
 /// Runs this executable again in a [`role`], with these variables and without the caller's `GRANUM_BACKEND`.
 pub fn run(role: &str, variables: &[(&str, &str)]) -> Ended {
+    Ended::of(&mut command(role, variables))
+}
+
+/// The command of [`run`], for a test that does not simply wait for it.
+pub fn command(role: &str, variables: &[(&str, &str)]) -> Command {
     let mut command = Command::new(std::env::current_exe().expect("a test has an executable"));
-    Ended::of(command.args([FLAG, role]).env_remove("GRANUM_BACKEND").envs(variables.iter().copied()))
+    command.args([FLAG, role]).env_remove("GRANUM_BACKEND").envs(variables.iter().copied());
+    command
 }
 
 /// What this process is to do instead of running tests, if [`run`] started it.

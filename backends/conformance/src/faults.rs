@@ -13,6 +13,7 @@ cases!(
     a_write_beyond_an_output_faults_and_spares_its_neighbours,
     a_piece_cannot_reach_the_next_one,
     each_kind_of_check_has_its_cause,
+    the_first_of_many_checks_is_reported,
     one_of_several_faults_is_reported_once,
     a_reduction_works_again_after_each_fault,
     a_heavy_reduction_works_again_after_each_fault,
@@ -236,5 +237,38 @@ fn unchecked_views_give_the_same_results<S: Space>(space: &S) -> Result<()> {
     }
     reverse(4)?;
     assert_eq!(out.to_vec()?, [4, 3, 2, 1, 0]);
+    Ok(())
+}
+
+/// A device may treat the checks of such a kernel differently.
+fn the_first_of_many_checks_is_reported<S: Space>(space: &S) -> Result<()> {
+    let (next, grid) =
+        (View::<usize, 1, S>::from_slice(space, "next", &Vec::from_iter(1..=50))?, numbered(space, [2, 3])?);
+    let line = line!() + 3;
+    let walk = |start: usize, column: usize, divisor: u64| {
+        let walk = kernel!(|_| {
+            let at = next[next[next[next[next[next[next[next[next[next[next[next[start]]]]]]]]]]]];
+            let at = next[next[next[next[next[next[next[next[next[next[next[next[at]]]]]]]]]]]];
+            let quotient = (grid[[1, column]] - grid[[1, 0]]) / divisor;
+            let at = next[next[next[next[next[next[next[next[next[next[next[next[at]]]]]]]]]]]];
+            assert!(at < 50, "{at} is the end");
+            at as u64 + quotient
+        });
+        space.parallel_reduce("walk", 0..100, Sum, walk)
+    };
+    let beyond = |index| outside("next", &[index], &[50]);
+    for (start, column, divisor, later, cause) in [
+        (1 << 60, 3, 0, 0, beyond(1 << 60)),
+        (39, 3, 0, 0, beyond(50)),
+        (38, 3, 0, 1, beyond(50)),
+        (26, 3, 0, 2, outside("numbers", &[1, 3], &[2, 3])),
+        (26, 2, 0, 2, Cause::DivisionByZero),
+        (26, 2, 1, 3, beyond(50)),
+        (14, 2, 1, 4, Cause::Panic("50 is the end".into())),
+    ] {
+        let fault = fault_of(space, walk(start, column, divisor));
+        assert_eq!((fault.line, fault.cause), (line + later, cause));
+    }
+    assert_eq!(walk(13, 0, 1)?, 4900);
     Ok(())
 }

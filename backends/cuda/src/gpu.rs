@@ -8,9 +8,10 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{DriverError, result};
 use granum_core::{Error, ErrorKind, Result};
 
+use crate::cache::Cache;
 use crate::compiler::Compiler;
 use crate::geometry::EXCHANGE;
-use crate::nvrtc::Nvrtc;
+use crate::nvrtc::{Nvrtc, unavailable};
 use crate::source::Source;
 
 /// The oldest driver, as its CUDA version: the first with memory pools and `__grid_constant__` that NVRTC 11.8 targets.
@@ -72,10 +73,6 @@ pub(crate) struct Gpu {
 unsafe impl Send for Gpu {}
 // SAFETY: as above.
 unsafe impl Sync for Gpu {}
-
-fn unavailable(message: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Unavailable, message)
-}
 
 /// What the machine has.
 pub(crate) enum Census {
@@ -154,9 +151,8 @@ impl Gpu {
         }
         let max_scratch =
             attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize - EXCHANGE;
-        let nvrtc = Nvrtc::find(driver.0)?;
-        let target = nvrtc.target(architecture, driver)?;
-        let compiler = Compiler::new(nvrtc, target)?;
+        let (nvrtc, target) = Nvrtc::find(|nvrtc| nvrtc.target(architecture, driver))?;
+        let compiler = Compiler::new(nvrtc, target)?.with_cache(Cache::from_env()?);
         // SAFETY: the handles are valid, and all-zero properties are the documented defaults.
         unsafe {
             let context = result::primary_ctx::retain(device).doing("create a context")?;

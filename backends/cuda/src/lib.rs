@@ -1,8 +1,9 @@
 //! The NVIDIA GPU backend of Granum. The driver and NVRTC load at run time, so building it needs no CUDA.
 //!
-//! `source` prints a launch's tree as C++, `compiler` and `nvrtc` compile it, and `gpu` keeps the result. `instance`
-//! implements the backend on one `queue`, whose `journal` tracks faults.
+//! `source` prints a launch's tree as C++, `compiler` and `nvrtc` compile it, `cache` keeps the result on disk and
+//! `gpu` in memory. `instance` implements the backend on one `queue`, whose `journal` tracks faults.
 
+mod cache;
 mod compiler;
 mod geometry;
 mod gpu;
@@ -12,6 +13,7 @@ mod mailbox;
 mod memory;
 mod nvrtc;
 mod queue;
+mod recorder;
 mod settings;
 mod source;
 mod stream;
@@ -28,11 +30,13 @@ pub use memory::MemoryUse;
 /// The stages from a launch to machine code, which need no GPU. For tests and benchmarks; nothing here is stable.
 #[doc(hidden)]
 pub mod offline {
+    pub use crate::cache::Cache;
     pub use crate::compiler::Compiler;
     pub use crate::geometry::Addresses;
     pub use crate::mailbox::{Delivery, Mailbox, Report, State};
     pub use crate::nvrtc::{Nvrtc, Target};
-    pub use crate::source::Source;
+    pub use crate::recorder::Recording;
+    pub use crate::source::{Checks, Source};
 }
 
 /// Runs kernels on an NVIDIA GPU, in the order of their launches.

@@ -20,3 +20,15 @@ pub(crate) fn switch(variable: &str, no: &[&str], yes: &[&str]) -> Result<bool> 
     }
     Err(Error::new(ErrorKind::Invalid, format_args!("{variable} is {value:?}: set it to {} or {}", no[0], yes[0])))
 }
+
+/// A size that a variable gives in MiB, as bytes.
+pub(crate) fn mebibytes(variable: &str, default: u64) -> Result<u64> {
+    let value = path(variable).unwrap_or_else(|| default.to_string().into());
+    let size = value.to_str().and_then(|text| text.parse::<u64>().ok()).ok_or_else(|| {
+        Error::new(
+            ErrorKind::Invalid,
+            format_args!("{variable} is {value:?}: set it to a number of MiB, such as {default}"),
+        )
+    })?;
+    Ok(size.saturating_mul(1 << 20))
+}

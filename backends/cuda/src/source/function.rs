@@ -5,13 +5,16 @@ use std::fmt::Write;
 use granum_core::backend::Arguments;
 use granum_core::ir::{Collective, Expr, Function, Repr, Stmt, Type};
 
+use super::checks::SharedCalls;
 use super::types::is_empty;
-use super::{Emitter, INFALLIBLE, list};
+use super::{Checks, Emitter, INFALLIBLE, list};
 
 /// The text of one function, in which every statement stays on the line of the Rust that it comes from.
 struct Body {
     text: String,
     file: String,
+    /// The calls that its checks share, if they do.
+    shared: Option<SharedCalls>,
 }
 
 impl Body {
@@ -23,7 +26,7 @@ impl Body {
                 format!("\\{byte:03o}")
             }
         };
-        Self { text: String::new(), file: function.file.bytes().map(escape).collect() }
+        Self { text: String::new(), file: function.file.bytes().map(escape).collect(), shared: None }
     }
 
     fn push(&mut self, text: impl AsRef<str>) {
@@ -52,9 +55,16 @@ impl Emitter {
         let (parameters, mut body) = (String::from_iter(parameters), Body::new(function));
         body.line(function.line);
         let (result, context) = (self.types.name(function.result.ty), if self.teams { "Team" } else { "Context" });
-        body.push(format!("INLINE {result} fn{number}({context} c{parameters}) {{"));
+        body.push(format!("INLINE {result} {}({context} c{parameters}) {{", self.names[number]));
+        body.shared = SharedCalls::of(function).filter(|_| self.checks == Checks::Shared);
+        if let Some(shared) = &body.shared {
+            self.words = self.words.max(shared.words());
+            body.push(shared.declarations());
+        }
         self.contents(&mut body, function);
-        writeln!(out, "{}return {}; }}", body.text, self.expression(function.result)).expect(INFALLIBLE);
+        body.push(format!("return {};", self.expression(function.result)));
+        body.text.extend(body.shared.iter().flat_map(SharedCalls::calls));
+        writeln!(out, "{}}}", body.text).expect(INFALLIBLE);
     }
 
     /// The `__global__` function, which rebuilds the captures and hands `calls` to the skeleton.
@@ -75,7 +85,7 @@ impl Emitter {
         self.contents(&mut body, setup);
         format!(
             "extern \"C\" __global__ void __launch_bounds__(BLOCK) {name}(const Launch launch{parameters}) {{\n\
-             if (*launch.skip) return;\nconst auto c = {};\n{}\nrun(launch, {calls});\n}}\n",
+             if (*launch.skip) return;\nconst auto c = {};\n{}\n#line 1 \"granum-entry\"\nrun(launch, {calls});\n}}\n",
             if self.teams { "team_of(launch)" } else { "launch.context" },
             body.text
         )
@@ -128,7 +138,7 @@ impl Emitter {
                     }
                     let arguments =
                         String::from_iter(arguments.iter().map(|&argument| format!(", {}", self.expression(argument))));
-                    body.push(format!("fn{function}(c{arguments});"));
+                    body.push(format!("{}(c{arguments});", self.names[function]));
                 }
                 Stmt::If(condition, ref then, ref otherwise) => {
                     body.push(format!("if ({}) {{", self.expression(condition)));
@@ -149,6 +159,10 @@ impl Emitter {
                     body.push(format!("end{label}:;"));
                 }
                 Stmt::Break(label) => body.push(format!("goto end{label};")),
+                Stmt::Fault(condition, site, ref words) if let Some(shared) = &body.shared => {
+                    let jump = shared.jump(site, words.iter().map(|&word| self.expression(word)));
+                    body.push(format!("if ({}) {{ {jump} }}", self.expression(condition)));
+                }
                 Stmt::Fault(condition, site, ref words) => {
                     body.push(format!(
                         "if ({}) granum_fail(c, {site}, {});",

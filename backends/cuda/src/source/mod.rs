@@ -1,9 +1,10 @@
 //! From a launch's typed tree to CUDA C++.
 //!
 //! The source is the prelude, the program's types and functions, one *skeleton* that maps threads to iterations, and
-//! the entry point. Nothing of the user's text reaches it except file names, which are escaped, and a label reduced to
-//! letters and digits.
+//! the entry point. Nothing of the user's text reaches it except file names, which are escaped, and the names of the
+//! kernel and its functions, which are reduced to letters and digits.
 
+mod checks;
 mod expression;
 mod function;
 mod types;
@@ -13,7 +14,7 @@ use std::fmt::Write;
 
 use granum_core::Result;
 use granum_core::backend::{Arguments, Launch, Lowering, Widths};
-use granum_core::ir::{Arena, Repr, Site};
+use granum_core::ir::{Arena, Function, Repr, Site};
 
 use crate::geometry::{Addresses, Class, Schedule};
 
@@ -35,6 +36,16 @@ pub struct Source {
     entry: String,
 }
 
+/// How failed checks reach the trap function.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Checks {
+    /// In a function that has many, they share their calls of it.
+    #[default]
+    Shared,
+    /// Each has its own call, which is what benchmarks and tests compare with.
+    Separate,
+}
+
 /// Writes C++ for one program.
 #[derive(Default)]
 struct Emitter {
@@ -44,11 +55,18 @@ struct Emitter {
     prints: bool,
     /// Whether iterations are teams.
     teams: bool,
+    checks: Checks,
+    /// The name of each function.
+    names: Vec<String>,
 }
 
 impl Source {
     /// The source for a launch whose captures are packed in `arguments`.
     pub fn new(launch: &Launch<'_>, arguments: &Arguments) -> Result<Self> {
+        Self::with_checks(launch, arguments, Checks::Shared)
+    }
+
+    pub(crate) fn with_checks(launch: &Launch<'_>, arguments: &Arguments, checks: Checks) -> Result<Self> {
         let arena = Arena::new();
         let class = Class::of(launch);
         let widths = class.teams().unwrap_or(Widths::SINGLE);
@@ -60,7 +78,10 @@ impl Source {
         let program = lowering.finish();
         let schedule = class.schedule(weight::is_light(&program, body));
 
-        let mut emitter = Emitter { teams: class.teams().is_some(), ..Emitter::default() };
+        let name = |(number, function): (usize, &Function<'_>)| format!("fn{number}_{}", identifier(function.name));
+        let names = Vec::from_iter(program.functions.iter().enumerate().map(name));
+        let mut emitter =
+            Emitter { teams: class.teams().is_some(), checks, names: names.clone(), ..Emitter::default() };
         let mut code = String::new();
         program.tables.iter().enumerate().for_each(|(number, (ty, bytes))| emitter.table(&mut code, number, ty, bytes));
         program
@@ -78,21 +99,21 @@ impl Source {
             ),
             _ => "i.along[0]".to_owned(),
         };
-        let roots = emitter.expression(setup.result);
-        let mut calls = format!("[&](Index i) {{ return fn{body}(c, {roots}.f0, {index}, {roots}.f1); }}");
+        let (roots, body) = (emitter.expression(setup.result), &names[body]);
+        let mut calls = format!("[&](Index i) {{ return {body}(c, {roots}.f0, {index}, {roots}.f1); }}");
         if let [identity, lift, combine] = reducer[..] {
             let [item, partial] =
                 [lift, combine].map(|function| emitter.types.name(program.functions[function].locals[1]));
-            write!(calls, ",\n[&] {{ return fn{identity}(c, {roots}.f2); }}")
+            let [identity, lift, combine] = [identity, lift, combine].map(|function| &names[function]);
+            write!(calls, ",\n[&] {{ return {identity}(c, {roots}.f2); }}")
                 .and(write!(
                     calls,
-                    ",\n[&]({item} item, u64 position) {{ return fn{lift}(c, {roots}.f2, item, position); }}"
+                    ",\n[&]({item} item, u64 position) {{ return {lift}(c, {roots}.f2, item, position); }}"
                 ))
-                .and(write!(calls, ",\n[&]({partial} a, {partial} b) {{ return fn{combine}(c, {roots}.f2, a, b); }}"))
+                .and(write!(calls, ",\n[&]({partial} a, {partial} b) {{ return {combine}(c, {roots}.f2, a, b); }}"))
                 .expect(INFALLIBLE);
         }
-        let letters = launch.label.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
-        let name = format!("granum_kernel_{}", String::from_iter(letters));
+        let name = format!("granum_kernel_{}", identifier(launch.label));
         let entry = emitter.entry(&name, &setup, arguments, &calls);
 
         let int128 = emitter.types.uses_int128();
@@ -146,4 +167,9 @@ const INFALLIBLE: &str = "a string takes any text";
 
 fn list(items: impl IntoIterator<Item = String>) -> String {
     Vec::from_iter(items).join(", ")
+}
+
+/// The part of an identifier that stands for a user's name.
+fn identifier(name: &str) -> String {
+    name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
 }
