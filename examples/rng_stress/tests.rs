@@ -3,7 +3,7 @@
 use granum::random::{Generator, Philox4x32, Seeded};
 
 use super::*;
-use crate::source::{Draw, Sample, draw};
+use crate::source::{Draw, draw};
 use crate::statistics::Test;
 
 const TOP_BIT_OFTEN_SET: u8 = 0;
@@ -104,7 +104,7 @@ fn a_wrong_distribution_is_rejected() -> Result<()> {
 #[cfg(feature = "rayon")]
 #[test]
 fn a_backend_with_other_bits_is_named() -> Result<()> {
-    fn uneven(space: &AnySpace, seed: u64, what: Draw, sample: &mut Sample) -> granum::Result<()> {
+    fn uneven(space: &AnySpace, seed: u64, what: Draw, sample: &mut source::Sample) -> granum::Result<()> {
         draw::<Philox4x32>(space, seed + u64::from(matches!(space, AnySpace::Serial(_))), what, sample)
     }
     let (spaces, source) = (spaces(&["serial", "rayon"].map(String::from))?, Source { draw: uneven, ..SOURCES[0] });
