@@ -43,7 +43,11 @@ fn grids(space: &AnySpace) -> granum::Result<()> {
         }
     });
     space.parallel_for("product", 0..N, product)?;
-    space.parallel_for("extrude", [0..N, 0..N, 0..N], kernel!(|[i, j, k]| p[[i, j, k]] = (u[[i, j]] * rows[k]) as f32))?;
+    space.parallel_for(
+        "extrude",
+        [0..N, 0..N, 0..N],
+        kernel!(|[i, j, k]| p[[i, j, k]] = (u[[i, j]] * rows[k]) as f32),
+    )?;
     let laplace = kernel!(|[i, j, k]| {
         let across = p[[i - 1, j, k]] + p[[i + 1, j, k]] + p[[i, j - 1, k]] + p[[i, j + 1, k]];
         q[[i, j, k]] = across + p[[i, j, k - 1]] + p[[i, j, k + 1]] - 6.0 * p[[i, j, k]];
