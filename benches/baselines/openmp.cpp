@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "problems.hpp"
+#include "random.hpp"
 
 namespace {
 
@@ -225,6 +226,56 @@ void nbody(size_t n) {
     report("openmp", micros);
 }
 
+// Fills groups of 16 bytes, each from one block of Philox.
+template <class T, class Store> void fill(size_t n, Moments moments, Store store) {
+    constexpr size_t width = 16 / sizeof(T);
+    size_t groups = (n + width - 1) / width;
+    auto out = zeros<T>(groups * width);
+    uint64_t step = random_seed;
+    double micros = measure([&, a = out.data()] {
+        uint64_t seed = step++;
+#pragma omp parallel for firstprivate(a, seed)
+        for (size_t first = 0; first < groups; first += 256) {
+            size_t end = std::min(first + 256, groups);
+#pragma GCC ivdep
+            for (size_t group = first; group < end; group++) store(a + group * width, philox(group, 0, seed));
+        }
+    });
+    check_moments(out, n, moments);
+    report("openmp", micros);
+}
+
+void fill_u32(size_t n) {
+    fill<uint32_t>(n, word_moments, [](uint32_t* out, Block words) {
+        out[0] = words.x, out[1] = words.y, out[2] = words.z, out[3] = words.w;
+    });
+}
+
+void fill_uniform(size_t n) {
+    fill<double>(n, uniform_moments, [](double* out, Block words) {
+        out[0] = unit(joined(words.x, words.y)), out[1] = unit(joined(words.z, words.w));
+    });
+}
+
+void fill_normal(size_t n) {
+    fill<double>(n, normal_moments, [](double* out, Block words) {
+        double radius = std::sqrt(-2 * std::log(1 - unit(joined(words.x, words.y))));
+        double angle = 2 * M_PI * unit(joined(words.z, words.w));
+        out[0] = radius * std::cos(angle), out[1] = radius * std::sin(angle);
+    });
+}
+
+template <size_t throws> void mc_pi(size_t n) {
+    uint64_t step = random_seed;
+    auto count = [&] {
+        uint64_t hits = 0, seed = step++;
+#pragma omp parallel for simd reduction(+ : hits) firstprivate(seed)
+        for (size_t i = 0; i < n / throws; i++) hits += throws == 1 ? philox_hit(i, seed) : xoshiro_hits(i, seed);
+        return hits;
+    };
+    reduction("openmp", n / throws * throws, count, check_hits);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -240,6 +291,11 @@ int main(int argc, char** argv) {
         {"layout_copy_f64", layout_copy},
         {"launch_1k", launch},
         {"reduce_to_host_1k", sum<double>},
+        {"fill_u32", fill_u32},
+        {"fill_uniform_f64", fill_uniform},
+        {"fill_normal_f64", fill_normal},
+        {"mc_pi", mc_pi<1>},
+        {"mc_pi_64", mc_pi<throws_each>},
         {"heavy_64", heavy},
         {"nbody_f32", nbody},
         {"nbody_f32_exact", nbody},

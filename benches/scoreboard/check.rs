@@ -33,7 +33,7 @@ impl Probes {
     }
 
     /// Probes a view of rank 1.
-    pub(crate) fn of_vector<T: Float>(space: &AnySpace, view: &View<T, 1>) -> Result<Self> {
+    pub(crate) fn of_vector<T: Element + Into<f64>>(space: &AnySpace, view: &View<T, 1>) -> Result<Self> {
         Self::gather(space, view.len(), |out: &mut View<T, 1>, at| {
             space.parallel_for("probe", 0..at.len(), kernel!(|p| out[p] = view[at[p]]))
         })
@@ -73,8 +73,18 @@ impl Probes {
         Ok(())
     }
 
+    /// Compares the probes with a distribution of this mean and variance, whose tails are no longer than a normal one's.
+    pub(crate) fn check_moments(&self, (mean, variance): (f64, f64)) -> Result<()> {
+        let count = self.0.len() as f64;
+        let moment = |power| self.0.iter().map(|probe| ((probe.1 - mean) / variance.sqrt()).powi(power)).sum::<f64>() / count;
+        let (first, second) = (moment(1), moment(2));
+        let close = first.abs() <= 6.0 / count.sqrt() && (second - 1.0).abs() <= 6.0 * (2.0 / count).sqrt() + 36.0 / count;
+        ensure!(close, "the scores have a mean of {first:?} and a mean square of {second:?}, expected 0 and 1");
+        Ok(())
+    }
+
     /// Probes `len` elements through `fetch`, which stores those at the given positions.
-    fn gather<T: Float>(
+    fn gather<T: Element + Into<f64>>(
         space: &AnySpace,
         len: usize,
         fetch: impl FnOnce(&mut View<T, 1>, &View<usize, 1>) -> granum::Result<()>,

@@ -47,13 +47,13 @@ const OPENMP: Program = Program {
     flags: &["-std=c++17", "-O3", "-march=native", "-fno-math-errno", "-fopenmp"],
     target_flags: Vec::new,
     machine: processor_features,
-    sources: sources!["openmp.cpp", "harness.hpp", "problems.hpp"],
+    sources: sources!["openmp.cpp", "harness.hpp", "problems.hpp", "random.hpp"],
 };
 
 const CUDA: Program = Program {
     peer: "hand-cuda",
     compiler: "nvcc",
-    flags: &["-std=c++17", "-O3"],
+    flags: &["-std=c++17", "-O3", "-l:libcurand.so.10"],
     target_flags: || vec![format!("-arch={}", env::var("GRANUM_PEER_ARCH").as_deref().unwrap_or("native"))],
     machine: String::new,
     sources: sources![
@@ -61,11 +61,13 @@ const CUDA: Program = Program {
         "cuda/grids.cuh",
         "cuda/lattice.cuh",
         "cuda/nbody.cuh",
+        "cuda/random.cuh",
         "cuda/runtime.cuh",
         "cuda/support.cuh",
         "cuda/vectors.cuh",
         "harness.hpp",
         "problems.hpp",
+        "random.hpp",
     ],
 };
 

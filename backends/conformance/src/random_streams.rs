@@ -12,6 +12,7 @@ use crate::support::{MILLION, assert_elements, assert_refused, indices, position
 cases!(
     blocks_match_random123,
     streams_match_other_libraries,
+    philox_matches_curand,
     generators_match_the_host,
     streams_start_differently,
     each_launch_gets_fresh_streams,
@@ -75,6 +76,20 @@ fn streams_match_other_libraries<S: Space>(space: &S) -> Result<()> {
     assert_eq!(curand, [0x72c26332, 0x26a9bd1b, 0xd88ecb0d, 0x088f2111], "curand_init(1234, 5, 7)");
     assert_eq!(standard, (1955073260, 3409172418970261260), "the 10000th outputs that C++26 requires");
     assert_eq!(numpy, 0x02f4ba6408e4d89b, "NumPy's Philox with key 0 and counter 0");
+    Ok(())
+}
+
+/// The scoreboard's CUDA peer requires the same digest of cuRAND's device generator.
+fn philox_matches_curand<S: Space>(space: &S) -> Result<()> {
+    const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+    let words = kernel!(|i: usize| {
+        let [seed, stream, offset] = [0u64, 1, 2].map(|k| (3 * i as u64 + k).wrapping_mul(GOLDEN));
+        let mut generator = Philox4x32::at(seed, stream, offset);
+        [0u32; 9].map(|_| generator.bits32())
+    });
+    let words = tabulated(space, 4096, words)?.into_flattened();
+    let digest = words.into_iter().fold(0u64, |digest, word| digest.wrapping_add(word.into()).wrapping_mul(GOLDEN));
+    assert_eq!(digest, 0xbb670e7faed3a0b3);
     Ok(())
 }
 

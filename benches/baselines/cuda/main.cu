@@ -2,6 +2,7 @@
 #include "grids.cuh"
 #include "lattice.cuh"
 #include "nbody.cuh"
+#include "random.cuh"
 #include "runtime.cuh"
 #include "vectors.cuh"
 
@@ -24,6 +25,11 @@ int main(int argc, char** argv) {
         {"launch_1k", launch},
         {"reduce_to_host_1k", reduce_to_host},
         {"alloc_free_8mib", alloc_free},
+        {"fill_u32", fill_u32},
+        {"fill_uniform_f64", fill_uniform},
+        {"fill_normal_f64", fill_normal},
+        {"mc_pi", mc_pi<1>},
+        {"mc_pi_64", mc_pi<throws_each>},
         {"upload", upload},
         {"download", download},
         {"nbody_f32", nbody},

@@ -7,6 +7,7 @@ mod grids;
 mod latency;
 mod lattice;
 mod memory;
+mod random;
 mod vectors;
 
 use anyhow::{Result, ensure};
@@ -18,6 +19,7 @@ const FAMILIES: &[fn() -> Vec<Workload>] = &[
     grids::workloads,
     latency::workloads,
     memory::workloads,
+    random::workloads,
     compute::workloads,
     lattice::workloads,
 ];

@@ -1,0 +1,147 @@
+//! Random fills, and Monte Carlo estimates of pi.
+//!
+//! Every solution draws other numbers, so the checks are statistical, with bounds of six standard deviations.
+
+use std::f64::consts::FRAC_PI_4;
+
+use anyhow::{Result, ensure};
+use granum::prelude::*;
+use granum::random::{Distribution, Xoshiro256PlusPlus};
+use rand_distr::StandardNormal;
+use rand_distr::{Distribution as RandDistribution, StandardUniform};
+
+use crate::backend::Backend;
+use crate::baselines::random as peers;
+use crate::check::Probes;
+use crate::timing::{Micros, time, time_host};
+use crate::workload::{GranumRun, PeerRun, Sizes, Workload};
+
+const SEED: u64 = 2011;
+/// The points that one index of `mc_pi_64` throws.
+const THROWS: usize = 64;
+
+/// The mean and the variance of a distribution.
+type Moments = (f64, f64);
+const WORDS: Moments = (2_147_483_647.5, u64::MAX as f64 / 12.0);
+const UNIFORM: Moments = (0.5, 1.0 / 12.0);
+const NORMAL: Moments = (0.0, 1.0);
+
+pub(super) fn workloads() -> Vec<Workload> {
+    let row = |name, sizes, granum: GranumRun, serial_name, serial: PeerRun, rayon: PeerRun| {
+        Workload::new(name, sizes, granum).peer(serial_name, Backend::Serial, serial).rayon(rayon)
+    };
+    vec![
+        row(
+            "fill_u32",
+            Sizes::VECTOR,
+            |space, n| fill::<u32>(space, n, Standard, WORDS),
+            "rand_xoshiro",
+            |n| peer_fill::<u32, _>(n, peers::fill, StandardUniform, WORDS),
+            |n| peer_fill::<u32, _>(n, peers::parallel_fill, StandardUniform, WORDS),
+        ),
+        row(
+            "fill_uniform_f64",
+            Sizes::VECTOR,
+            |space, n| fill::<f64>(space, n, Standard, UNIFORM),
+            "rand_xoshiro",
+            |n| peer_fill::<f64, _>(n, peers::fill, StandardUniform, UNIFORM),
+            |n| peer_fill::<f64, _>(n, peers::parallel_fill, StandardUniform, UNIFORM),
+        ),
+        row(
+            "fill_normal_f64",
+            Sizes::VECTOR,
+            |space, n| fill::<f64>(space, n, Normal::standard(), NORMAL),
+            "rand_distr",
+            |n| peer_fill::<f64, _>(n, peers::fill, StandardNormal, NORMAL),
+            |n| peer_fill::<f64, _>(n, peers::parallel_fill, StandardNormal, NORMAL),
+        ),
+        row(
+            "mc_pi",
+            Sizes::VECTOR,
+            mc_pi,
+            "rand_xoshiro",
+            |n| peer_pi(n, peers::hits),
+            |n| peer_pi(n, peers::parallel_hits),
+        ),
+        row(
+            "mc_pi_64",
+            Sizes { limits: (THROWS, usize::MAX), ..Sizes::VECTOR },
+            mc_pi_64,
+            "rand_xoshiro",
+            |n| peer_pi(n / THROWS * THROWS, peers::hits),
+            |n| peer_pi(n / THROWS * THROWS, peers::parallel_hits),
+        ),
+    ]
+}
+
+fn fill<T: Element + Into<f64>>(
+    space: &AnySpace,
+    n: usize,
+    distribution: impl Distribution<T> + Copy,
+    moments: Moments,
+) -> Result<Micros> {
+    let (mut x, mut random) = (View::<T, 1>::zeros(space, "x", [n])?, Random::new(SEED));
+    let micros = time(space, || random.fill(space, &mut x, distribution))?;
+    Probes::of_vector(space, &x)?.check_moments(moments)?;
+    Ok(micros)
+}
+
+fn peer_fill<T: Copy + Default + Into<f64>, D: RandDistribution<T> + Copy>(
+    n: usize,
+    fill: fn(&mut [T], D, u64),
+    distribution: D,
+    moments: Moments,
+) -> Result<Micros> {
+    let (mut x, mut seed) = (vec![T::default(); n], SEED);
+    let micros = time_host(|| {
+        seed += 1;
+        fill(&mut x, distribution, seed);
+    });
+    Probes::of_slice(&x).check_moments(moments)?;
+    Ok(micros)
+}
+
+/// Whether a point of the unit square falls within the unit circle.
+#[device]
+fn hit(rng: &mut impl Generator) -> bool {
+    let (x, y) = (rng.uniform::<f64>(), rng.uniform::<f64>());
+    x * x + y * y < 1.0
+}
+
+fn mc_pi(space: &AnySpace, n: usize) -> Result<Micros> {
+    let (mut random, mut hits) = (Random::new(SEED), 0);
+    let micros = time(space, || {
+        hits = space.parallel_reduce("mc_pi", 0..n, Sum, kernel!(rng = random.streams(), |_| hit(rng) as u64))?;
+        Ok(())
+    })?;
+    check_hits(hits, n)?;
+    Ok(micros)
+}
+
+fn mc_pi_64(space: &AnySpace, n: usize) -> Result<Micros> {
+    let (mut random, mut hits) = (Random::<Xoshiro256PlusPlus>::at_step(SEED, 0), 0);
+    let micros = time(space, || {
+        let throws = kernel!(rng = random.streams(), |_| (0..THROWS).map(|_| hit(rng) as u32).sum::<u32>() as u64);
+        hits = space.parallel_reduce("mc_pi_64", 0..n / THROWS, Sum, throws)?;
+        Ok(())
+    })?;
+    check_hits(hits, n / THROWS * THROWS)?;
+    Ok(micros)
+}
+
+fn peer_pi(n: usize, count: fn(usize, u64) -> u64) -> Result<Micros> {
+    let (mut hits, mut seed) = (0, SEED);
+    let micros = time_host(|| {
+        seed += 1;
+        hits = std::hint::black_box(count(n, seed));
+    });
+    check_hits(hits, n)?;
+    Ok(micros)
+}
+
+fn check_hits(hits: u64, n: usize) -> Result<()> {
+    let expected = FRAC_PI_4 * n as f64;
+    let close = (hits as f64 - expected).abs() <= 6.0 * (expected * (1.0 - FRAC_PI_4)).sqrt();
+    ensure!(close, "{hits} of {n} points hit, expected about {expected:.0}");
+    Ok(())
+}
