@@ -14,6 +14,7 @@ pages! {
     kernels
     teams
     math
+    random
 }
 
 #[doc = include_str!("../docs/cuda-memory.md")]
