@@ -76,9 +76,11 @@ impl Probes {
     /// Compares the probes with a distribution of this mean and variance, whose tails are no longer than a normal one's.
     pub(crate) fn check_moments(&self, (mean, variance): (f64, f64)) -> Result<()> {
         let count = self.0.len() as f64;
-        let moment = |power| self.0.iter().map(|probe| ((probe.1 - mean) / variance.sqrt()).powi(power)).sum::<f64>() / count;
+        let moment =
+            |power| self.0.iter().map(|probe| ((probe.1 - mean) / variance.sqrt()).powi(power)).sum::<f64>() / count;
         let (first, second) = (moment(1), moment(2));
-        let close = first.abs() <= 6.0 / count.sqrt() && (second - 1.0).abs() <= 6.0 * (2.0 / count).sqrt() + 36.0 / count;
+        let close =
+            first.abs() <= 6.0 / count.sqrt() && (second - 1.0).abs() <= 6.0 * (2.0 / count).sqrt() + 36.0 / count;
         ensure!(close, "the scores have a mean of {first:?} and a mean square of {second:?}, expected 0 and 1");
         Ok(())
     }

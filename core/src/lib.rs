@@ -22,6 +22,7 @@ mod reduce;
 mod space;
 mod team;
 mod types;
+mod unroll;
 mod view;
 
 #[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
@@ -44,6 +45,7 @@ pub use team::{
     lane_scan, large_scratch, once, scratch, thread_for, thread_reduce, thread_scan,
 };
 pub use types::{Bits, DeviceType, Element, Int, Number, Real, Scalar};
+pub use unroll::unrolled;
 pub use view::{
     Axis, Constructors, Layout, MAX_RANK, OwnedView, ReadGuard, Selection, Stepped, SubView, SubViewMut, View,
     ViewIndex, WriteGuard, deep_copy, step,

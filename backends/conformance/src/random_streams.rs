@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use granum::prelude::*;
-use granum::{ErrorKind, Result, View};
+use granum::{ErrorKind, Result, View, unrolled};
 use granum_random::prelude::*;
 use granum_random::{Distribution, Gamma, Philox4x32, Philox4x64, Threefry4x32, Xoshiro256PlusPlus};
 
@@ -14,6 +14,7 @@ cases!(
     streams_match_other_libraries,
     philox_matches_curand,
     generators_match_the_host,
+    unrolled_draws_come_in_order,
     streams_start_differently,
     each_launch_gets_fresh_streams,
     grids_number_their_streams,
@@ -121,6 +122,19 @@ fn digests(i: usize) -> [u64; 4] {
 
 fn generators_match_the_host<S: Space>(space: &S) -> Result<()> {
     assert_elements(&tabulated(space, 300, kernel!(|i| digests(i)))?, (0..300).map(digests), "digests");
+    Ok(())
+}
+
+fn unrolled_draws_come_in_order<S: Space>(space: &S) -> Result<()> {
+    let draws = kernel!(|i: usize| {
+        let (mut generator, mut words) = (Xoshiro256PlusPlus::new(4, i as u64), [0u32; 19]);
+        unrolled::<0>(|_| generator.jump());
+        unrolled::<19>(|k| words[k] = generator.bits32());
+        words
+    });
+    let expected =
+        (0..50).map(|i| Xoshiro256PlusPlus::new(4, i)).map(|mut generator| [(); 19].map(|()| generator.bits32()));
+    assert_elements(&tabulated(space, 50, draws)?, expected, "draws");
     Ok(())
 }
 

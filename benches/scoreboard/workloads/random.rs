@@ -7,8 +7,8 @@ use std::f64::consts::FRAC_PI_4;
 use anyhow::{Result, ensure};
 use granum::prelude::*;
 use granum::random::{Distribution, Xoshiro256PlusPlus};
-use rand_distr::StandardNormal;
-use rand_distr::{Distribution as RandDistribution, StandardUniform};
+use granum::unrolled;
+use rand_distr::{Distribution as RandDistribution, StandardNormal, StandardUniform};
 
 use crate::backend::Backend;
 use crate::baselines::random as peers;
@@ -121,7 +121,11 @@ fn mc_pi(space: &AnySpace, n: usize) -> Result<Micros> {
 fn mc_pi_64(space: &AnySpace, n: usize) -> Result<Micros> {
     let (mut random, mut hits) = (Random::<Xoshiro256PlusPlus>::at_step(SEED, 0), 0);
     let micros = time(space, || {
-        let throws = kernel!(rng = random.streams(), |_| (0..THROWS).map(|_| hit(rng) as u32).sum::<u32>() as u64);
+        let throws = kernel!(rng = random.streams(), |_| {
+            let mut count = 0u32;
+            unrolled::<THROWS>(|_| count += hit(rng) as u32);
+            count as u64
+        });
         hits = space.parallel_reduce("mc_pi_64", 0..n / THROWS, Sum, throws)?;
         Ok(())
     })?;
