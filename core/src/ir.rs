@@ -168,6 +168,8 @@ pub enum Op {
     AddOverflows,
     SubOverflows,
     MulOverflows,
+    /// The `u64` product of two `u32`.
+    WideMul,
     CountOnes,
     LeadingZeros,
     ReverseBits,

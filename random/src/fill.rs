@@ -74,10 +74,16 @@ impl<G: Seeded, D: DeviceType> Fill<G, D> {
         // SAFETY: a group is `N` elements with no padding, since `A` is larger than a byte only if they take 16.
         let done = match unsafe { flat.reinterpreted_mut::<Group<T, N, A>>() } {
             Some(mut groups) => {
-                let count = groups.len();
-                let kernel = kernel!(|g| groups[g] = Group { values: self.group::<T, N>(g), alignment: [] });
-                space.parallel_for("fill_random", 0..count, kernel)?;
-                count * N
+                // Two groups in an iteration give a CPU independent chains of products, and a GPU fewer threads to start.
+                let half = groups.len() / 2;
+                let (mut front, mut back) = groups.split_at_mut(0, half)?;
+                let kernel = kernel!(|g| {
+                    let values = [self.group::<T, N>(g), self.group::<T, N>(half + g)];
+                    front[g] = Group { values: values[0], alignment: [] };
+                    back[g] = Group { values: values[1], alignment: [] };
+                });
+                space.parallel_for("fill_random", 0..half, kernel)?;
+                2 * half * N
             }
             None => 0,
         };

@@ -2,9 +2,8 @@
 //!
 //! Algorithms and constants: Salmon, Moraes, Dror and Shaw, "Parallel Random Numbers: As Easy as 1, 2, 3", SC11.
 
+use granum::math::wide_mul;
 use granum::prelude::*;
-
-const LOW: u64 = u32::MAX as u64;
 
 /// The low and the high half.
 #[device]
@@ -19,7 +18,7 @@ pub(crate) fn philox4x32(counter: [u32; 4], key: [u32; 2]) -> [u32; 4] {
     let mut x = [counter[0] as u64, counter[1] as u64, counter[2] as u64, counter[3] as u64];
     let mut key = key;
     for _ in 0..10 {
-        let (p, q) = ((x[0] & LOW).wrapping_mul(0xd251_1f53), (x[2] & LOW).wrapping_mul(0xcd9e_8d57));
+        let (p, q) = (wide_mul(x[0] as u32, 0xd251_1f53), wide_mul(x[2] as u32, 0xcd9e_8d57));
         x = [(q >> 32) ^ x[1] ^ key[0] as u64, q, (p >> 32) ^ x[3] ^ key[1] as u64, p];
         key = [key[0].wrapping_add(0x9e37_79b9), key[1].wrapping_add(0xbb67_ae85)];
     }

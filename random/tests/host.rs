@@ -3,8 +3,8 @@
 use granum_core::{Error, ErrorKind, math};
 use granum_random::prelude::*;
 use granum_random::{
-    Bernoulli, Exponential, Gamma, Integers, InvalidParameter, LogNormal, Philox4x32, Philox4x64, Poisson, Threefry4x32,
-    Xoshiro256PlusPlus,
+    Bernoulli, Exponential, Gamma, Integers, InvalidParameter, LogNormal, Philox4x32, Philox4x64, Poisson,
+    Threefry4x32, Xoshiro256PlusPlus,
 };
 use rand_core::{Rng, SeedableRng};
 
@@ -14,7 +14,10 @@ const STREAM: u64 = 0xfedc_ba98_7654_3210;
 #[test]
 fn counters_and_keys_are_as_documented() {
     let (counter, offset) = ([2, 1, 0x7654_3210, 0xfedc_ba98], 4 * ((1 << 32) + 2) + 3);
-    assert_eq!(Philox4x32::at(SEED, STREAM, offset).bits32(), Philox4x32::block(counter, [0x89ab_cdef, 0x0123_4567])[3]);
+    assert_eq!(
+        Philox4x32::at(SEED, STREAM, offset).bits32(),
+        Philox4x32::block(counter, [0x89ab_cdef, 0x0123_4567])[3]
+    );
     let threefry = Threefry4x32::block(counter, [0x89ab_cdef, 0x0123_4567, 0, 0]);
     assert_eq!(Threefry4x32::at(SEED, STREAM, offset).bits32(), threefry[3]);
     let wide = Philox4x64::block([offset / 4, 0, STREAM, 0], [SEED, 0])[3];

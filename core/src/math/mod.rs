@@ -16,6 +16,8 @@ mod angle;
 mod exponential;
 mod format;
 mod trigonometry;
+mod wide;
 
 pub use exponential::{exp, ln, ln_of_normal};
 pub use trigonometry::{cos, sin, sin_cos, sin_cos_turns};
+pub use wide::wide_mul;

@@ -148,6 +148,17 @@ template <class U, class T> INLINE bool mul_overflows(T a, T b) {
     }
 }
 
+// From C++, a product by a large constant becomes a 64-bit multiplication, which takes a second instruction.
+INLINE u64 wide_mul(u32 a, u32 b) {
+#ifdef __CUDA_ARCH__
+    u64 product;
+    asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+    return product;
+#else
+    return (u64)a * b;
+#endif
+}
+
 template <class U> INLINE u32 count_ones(U x) {
     if constexpr (sizeof(U) <= 4) return __popc(x);
     else if constexpr (sizeof(U) == 8) return __popcll(x);

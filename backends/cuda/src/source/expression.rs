@@ -105,6 +105,7 @@ impl Emitter {
             Op::AddOverflows => format!("add_overflows<{wide}>({a}, {b})"),
             Op::SubOverflows => format!("sub_overflows<{wide}>({a}, {b})"),
             Op::MulOverflows => format!("mul_overflows<{wide}>({a}, {b})"),
+            Op::WideMul => format!("wide_mul({a}, {b})"),
             Op::CountOnes => format!("count_ones(({unsigned}){a})"),
             Op::LeadingZeros => format!("leading_zeros(({unsigned}){a})"),
             Op::ReverseBits => format!("({ty})reverse_bits(({unsigned}){a})"),
