@@ -11,6 +11,15 @@ struct alignas(16) Block {
     uint32_t x, y, z, w;
 };
 
+// nvcc would spend a second instruction on the plain product.
+PORTABLE inline uint64_t wide_mul(uint32_t a, uint32_t b) {
+#ifdef __CUDA_ARCH__
+    return uint64_t(__umulhi(a, b)) << 32 | a * b;
+#else
+    return uint64_t(a) * b;
+#endif
+}
+
 // Philox4x32-10: Salmon, Moraes, Dror and Shaw, SC11.
 PORTABLE inline Block philox(uint64_t number, uint64_t stream, uint64_t seed) {
     uint32_t x = number, y = number >> 32, z = stream, w = stream >> 32, first = seed, second = seed >> 32;
@@ -18,7 +27,7 @@ PORTABLE inline Block philox(uint64_t number, uint64_t stream, uint64_t seed) {
 #pragma GCC unroll 10
 #endif
     for (int round = 0; round < 10; round++) {
-        uint64_t p = uint64_t(x) * 0xD2511F53, q = uint64_t(z) * 0xCD9E8D57;
+        uint64_t p = wide_mul(x, 0xD2511F53), q = wide_mul(z, 0xCD9E8D57);
         x = uint32_t(q >> 32) ^ y ^ first;
         z = uint32_t(p >> 32) ^ w ^ second;
         y = q;

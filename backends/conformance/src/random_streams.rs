@@ -236,10 +236,10 @@ fn fills_ignore_rank_and_layout<S: Space>(space: &S) -> Result<()> {
     };
     let mut rows = View::<f32, 3, S>::zeros(space, "rows", extents)?;
     check(&mut rows)?;
-    check(&mut *rows.reversed_mut(1)?)?;
-    check(&mut *View::<f32, 3, S>::with_layout(space, "columns", extents, Layout::ColumnMajor)?)?;
-    check(&mut *View::<f32, 3, S>::with_strides(space, "padded", extents, [12, 40, 1])?)?;
-    check(&mut *View::<f32, 3, S>::zeros(space, "wide", [3, 5, 14])?.subview_mut((.., .., step(.., 2)))?)?;
+    check(&mut rows.reversed_mut(1)?)?;
+    check(&mut View::<f32, 3, S>::with_layout(space, "columns", extents, Layout::ColumnMajor)?)?;
+    check(&mut View::<f32, 3, S>::with_strides(space, "padded", extents, [12, 40, 1])?)?;
+    check(&mut View::<f32, 3, S>::zeros(space, "wide", [3, 5, 14])?.subview_mut((.., .., step(.., 2)))?)?;
 
     let mut scalar = View::<f32, 0, S>::zeros(space, "scalar", [])?;
     Random::new(2).fill(space, &mut scalar, Standard)?;

@@ -34,11 +34,14 @@ constexpr size_t packs_per_thread = 4;
 template <class Pack, class Convert> __global__ void fill_kernel(Pack* out, uint64_t seed, Convert convert) {
     size_t first = size_t(blockIdx.x) * block_size * packs_per_thread + threadIdx.x;
 #pragma unroll
-    for (size_t k = 0; k < packs_per_thread; k++) out[first + k * block_size] = convert(philox(first + k * block_size, 0, seed));
+    for (size_t k = 0; k < packs_per_thread; k++) {
+        out[first + k * block_size] = convert(philox(first + k * block_size, 0, seed));
+    }
 }
 
 // The buffer is padded to whole blocks, which spares the kernel a test.
-template <class T, class Convert, class Generate> void fill(size_t n, Moments moments, Convert convert, Generate generate) {
+template <class T, class Convert, class Generate>
+void fill(size_t n, Moments moments, Convert convert, Generate generate) {
     size_t per_block = block_size * packs_per_thread * 16 / sizeof(T);
     unsigned grid = blocks(n, per_block);
     {
@@ -107,7 +110,9 @@ template <size_t throws> void mc_pi(size_t n) {
     constexpr unsigned each = throws == 1 ? 32 : 1;
     unsigned grid = blocks(n / throws, block_size * each);
     Buffer<unsigned> warps(grid * (block_size / 32));
-    double micros = measure([&] { hits_kernel<each, (throws > 1)><<<grid, block_size>>>(warps.data(), n / throws, random_seed); });
+    double micros = measure([&] {
+        hits_kernel<each, (throws > 1)><<<grid, block_size>>>(warps.data(), n / throws, random_seed);
+    });
     uint64_t hits = 0;
     for (unsigned part : warps.to_host()) hits += part;
     check_hits(hits, n / throws * throws);
