@@ -111,7 +111,7 @@ fn distributions_are_as_documented() -> Result<(), InvalidParameter> {
         let (radius, (sin, cos)) = ((-2.0 * ln).sqrt(), math::sin_cos_turns(unit(second)));
         assert_eq!(start().uniform::<f32>(), (first as u32 >> 8) as f32 / 2f32.powi(24));
         assert_eq!(start().draw(&Uniform::new(-1.0..2.5)?), -1.0 + 3.5 * unit(first));
-        assert_eq!(start().range(10..17u64), 10 + ((first & 0xffff_ffff) * 7 >> 32));
+        assert_eq!(start().range(10..17u64), 10 + (((first & 0xffff_ffff) * 7) >> 32));
         assert_eq!(start().range(0..1 << 40), first >> 24);
         assert_eq!(start().draw(&Bernoulli::new(0.4)?), unit(first) < 0.4);
         assert_eq!(start().normal_pair::<f64>(), [radius * cos, radius * sin]);
