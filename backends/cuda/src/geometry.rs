@@ -39,6 +39,8 @@ pub(crate) struct Schedule {
     pub(crate) unroll: usize,
     /// Whether a reduction gives each iteration a thread.
     pub(crate) spread: bool,
+    /// Whether the kernel may start early, which makes launching it cheaper but slows a long one down.
+    pub(crate) early: bool,
     long_rows: bool,
 }
 
@@ -142,6 +144,7 @@ impl Class {
             skeleton: self.skeleton,
             unroll,
             spread: reduces && !light && !self.large,
+            early: !self.large && self.teams().is_none(),
             long_rows: self.long_rows,
         }
     }

@@ -15,7 +15,7 @@ use crate::geometry::{Addresses, Class};
 use crate::gpu::{Gpu, Kernel};
 use crate::journal::{Ledger, Use};
 use crate::memory::{Block, PinnedMemory, ViewMemory, padded};
-use crate::queue::{Queue, Submission};
+use crate::queue::{Queue, Submission, waits_by_itself};
 use crate::source::Source;
 use crate::stream::Stream;
 use crate::transfer::{Direction, Transfer};
@@ -29,7 +29,8 @@ pub(crate) struct Instance {
 /// The queue, and buffers that spare a launch from allocating.
 struct Locked {
     queue: Queue,
-    kernels: FxHashMap<Box<[usize]>, Arc<Kernel>>,
+    /// Each kernel, and whether it may start early.
+    kernels: FxHashMap<Box<[usize]>, (Arc<Kernel>, bool)>,
     key: Vec<usize>,
     arguments: Arguments,
     uses: Vec<Use>,
@@ -165,8 +166,8 @@ unsafe impl Device for Instance {
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
         let mut locked = self.lock()?;
         let others = self.pack(&mut locked, launch)?;
-        let kernel = match locked.kernels.get(&locked.key[..]) {
-            Some(kernel) if others.is_empty() => Arc::clone(kernel),
+        let (kernel, early) = match locked.kernels.get(&locked.key[..]) {
+            Some(known) if others.is_empty() => known.clone(),
             _ => {
                 let key = Box::<[usize]>::from(&locked.key[..]);
                 drop(locked);
@@ -174,9 +175,10 @@ unsafe impl Device for Instance {
                 // A view of another stream is used only while that stream has nothing queued for it.
                 others.iter().try_for_each(|other| other.lock()?.queue.settle())?;
                 locked = self.lock()?;
-                locked.kernels.insert(key, Arc::clone(&kernel));
+                let early = waits_by_itself(&kernel)?;
+                locked.kernels.insert(key, (Arc::clone(&kernel), early));
                 self.pack(&mut locked, launch)?;
-                kernel
+                (kernel, early)
             }
         };
         let Locked { queue, arguments, uses, words, parameters, .. } = &mut *locked;
@@ -210,6 +212,7 @@ unsafe impl Device for Instance {
                 Submission {
                     label,
                     kernel,
+                    early,
                     grid: geometry.grid,
                     block: geometry.block,
                     shared: geometry.shared,
@@ -259,6 +262,7 @@ unsafe impl Device for Instance {
                 Submission {
                     label: "deep_copy",
                     kernel,
+                    early: false,
                     grid,
                     block: transpose::BLOCK,
                     shared: 0,

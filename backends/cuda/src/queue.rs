@@ -42,12 +42,23 @@ pub(crate) struct Queue {
 pub(crate) struct Submission<'a> {
     pub(crate) label: &'a str,
     pub(crate) kernel: Arc<Kernel>,
+    /// Whether the kernel itself waits for the launch before it: see [`waits_by_itself`].
+    pub(crate) early: bool,
     pub(crate) grid: [u32; 3],
     pub(crate) block: [u32; 2],
     /// The bytes of dynamic shared memory in a block.
     pub(crate) shared: usize,
     pub(crate) parameters: &'a mut [*mut c_void],
     pub(crate) after_fault: AfterFault,
+}
+
+/// Whether a kernel has the wait of `EarlierFlag` in `launch.cu`, for which it must be compiled for sm_90 or later. The
+/// driver may start such a kernel early, which takes it less time than putting a barrier between two launches.
+pub(crate) fn waits_by_itself(kernel: &Kernel) -> Result<bool> {
+    let (mut architecture, attribute) = (0, sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_PTX_VERSION);
+    // SAFETY: the function is never unloaded.
+    unsafe { sys::cuFuncGetAttribute(&mut architecture, attribute, kernel.function) }.doing("describe a kernel")?;
+    Ok(architecture >= 90 && kernel.source.as_ref().is_some_and(|source| source.schedule.early))
 }
 
 impl Queue {
@@ -113,23 +124,36 @@ impl Queue {
     /// # Safety
     /// The parameters are those that the kernel takes, with the values of `next`.
     pub(crate) unsafe fn submit(&mut self, submission: Submission<'_>, uses: &mut Vec<Use>) -> Result<()> {
-        let Submission { label, kernel, grid: [x, y, z], block: [width, height], shared, parameters, after_fault } =
-            submission;
+        let Submission {
+            label,
+            kernel,
+            early,
+            grid: [x, y, z],
+            block: [width, height],
+            shared,
+            parameters,
+            after_fault,
+        } = submission;
+        let mut start_early = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let configuration = sys::CUlaunchConfig {
+            gridDimX: x,
+            gridDimY: y,
+            gridDimZ: z,
+            blockDimX: width,
+            blockDimY: height,
+            blockDimZ: 1,
+            sharedMemBytes: shared as u32,
+            hStream: self.stream.handle,
+            attrs: &mut start_early,
+            numAttrs: early.into(),
+        };
         // SAFETY: the caller vouches for the parameters.
         let status = unsafe {
-            sys::cuLaunchKernel(
-                kernel.function,
-                x,
-                y,
-                z,
-                width,
-                height,
-                1,
-                shared as u32,
-                self.stream.handle,
-                parameters.as_mut_ptr(),
-                std::ptr::null_mut(),
-            )
+            sys::cuLaunchKernelEx(&configuration, kernel.function, parameters.as_mut_ptr(), std::ptr::null_mut())
         };
         if status != CUresult::CUDA_SUCCESS {
             return status.doing(&format!("launch {label:?}"));

@@ -2,9 +2,22 @@
 
 constexpr u32 BLOCK = TEAM > 256 ? TEAM : 256;
 
+// A flag that earlier launches write. From sm_90 on, an EARLY kernel may start before they have finished, so
+// reading the flag waits for them. Every thread does that first, and all its other accesses depend on the value.
+struct EarlierFlag {
+    const u32* address;
+
+    __device__ __forceinline__ u32 operator*() const {
+#if __CUDA_ARCH__ >= 900
+        if (EARLY) asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+        return *address;
+    }
+};
+
 struct Launch {
     Context context;
-    const u32* skip; // set while an earlier fault is unreported
+    EarlierFlag skip; // set while an earlier fault is unreported
     u64 len;
     u64 leaves_each; // of a reduction: how many leaves a warp takes
     u32* tickets;

@@ -118,7 +118,7 @@ impl Source {
 
         let int128 = emitter.types.uses_int128();
         let head = format!(
-            "#define GRANUM_WORDS {}\n{}{}constexpr int RANK = {};\nconstexpr u32 UNROLL = {}, TEAM = {};\nconstexpr bool WIDE = {}, ORDERED = {}, SPREAD = {};\n{}{}{}{code}",
+            "#define GRANUM_WORDS {}\n{}{}constexpr int RANK = {};\nconstexpr u32 UNROLL = {}, TEAM = {};\nconstexpr bool WIDE = {}, ORDERED = {}, SPREAD = {}, EARLY = {};\n{}{}{}{code}",
             emitter.words.max(1),
             if int128 { "#define GRANUM_INT128\n" } else { "" },
             include_str!("../device/prelude.cu"),
@@ -128,6 +128,7 @@ impl Source {
             class.wide,
             launch.reduction.is_some_and(|reduce| reduce.ordered),
             schedule.spread,
+            schedule.early,
             include_str!("../device/launch.cu"),
             if emitter.teams { include_str!("../device/group.cu") } else { "" },
             emitter.types.definitions(),

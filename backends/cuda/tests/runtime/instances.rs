@@ -9,6 +9,7 @@ use granum_cuda::Cuda;
 use crate::{HEAVY, Line, add, assert_all, keep_busy, on_threads, zeros};
 
 cases!(
+    each_launch_sees_all_that_the_last_wrote,
     a_launch_is_ordered_with_the_home_of_its_views,
     a_copy_is_ordered_with_both_instances,
     a_copy_between_instances_reports_a_spoiled_source,
@@ -20,6 +21,26 @@ const _: () = {
     crosses_threads::<(Cuda, Pinned, OwnedView<u8, 1, Cuda>, OwnedView<u8, 1, Pinned>)>();
     crosses_threads::<(SubView<u8, 1, Cuda>, SubViewMut<u8, 1, Cuda>, ReadGuard<u8, 1>, WriteGuard<u8, 1, Cuda>)>();
 };
+
+/// A GPU may start a kernel early. Each launch here reads, from the far end, what other blocks have just written.
+fn each_launch_sees_all_that_the_last_wrote(space: &Cuda) -> Result<()> {
+    const STEPS: u64 = 1000;
+    // The ballast keeps the GPU behind the host, so that even short ones follow each other closely.
+    let mut ballast = zeros(space, HEAVY)?;
+    for len in [1, 1000, 100_000, 1 << 21].repeat(2) {
+        let (mut old, mut new) = (zeros(space, len)?, zeros(space, len)?);
+        keep_busy(space, &mut ballast)?;
+        for step in 0..STEPS {
+            space.parallel_for("mirror", 0..len, kernel!(|i| new[i] = old[len - 1 - i] + 1))?;
+            std::mem::swap(&mut old, &mut new);
+            if step % 7 == 0 {
+                new = zeros(space, len)?;
+            }
+        }
+        assert_all(space, &old, STEPS)?;
+    }
+    Ok(())
+}
 
 fn a_launch_is_ordered_with_the_home_of_its_views(space: &Cuda) -> Result<()> {
     let (second, mut view, mut own) = (Cuda::new(0)?, zeros(space, HEAVY)?, zeros(space, 1)?);
