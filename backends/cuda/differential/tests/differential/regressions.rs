@@ -57,6 +57,17 @@ programs! {
         ])
     }
 
+    the_absolute_value_of_the_least_is_negative(x) {
+        let mut wide = [x.i64.0; 3];
+        for (k, value) in wide.iter_mut().enumerate() {
+            if k != x.u8.0 as usize % 4 {
+                *value = x.i64.2.wrapping_abs().checked_abs().unwrap_or(x.i64.1.checked_rem(x.i64.0).unwrap_or(5));
+            }
+        }
+        let narrow = x.i32.0.wrapping_abs().checked_abs().unwrap_or(x.i32.1);
+        outputs([wide[0] as u128, wide[1] as u128, wide[2] as u128, narrow as u128, x.i8.0.abs() as u128])
+    }
+
     wide_shifts_that_amount_to_rotations(x) {
         let (m, n) = (x.u32.0, x.u32.1);
         let twice = (x.u64.0 as u128) << 64 | x.u64.0 as u128;
