@@ -201,6 +201,38 @@ void heavy(size_t n) {
     report("openmp", micros);
 }
 
+void gemv(size_t n) {
+    auto out = zeros<double>(n), matrix = input<double>(0, n * n), in = input<double>(1, n);
+    double micros = measure([&, y = out.data(), a = matrix.data(), x = in.data()] {
+#pragma omp parallel for firstprivate(y, a, x, n)
+        for (size_t i = 0; i < n; i++) {
+            double sum = 0;
+#pragma omp simd reduction(+ : sum)
+            for (size_t j = 0; j < n; j++) sum += a[i * n + j] * x[j];
+            y[i] = sum;
+        }
+    });
+    check_gemv(out, n);
+    report("openmp", micros);
+}
+
+void spmv(size_t n) {
+    size_t rows = n * n * n, entries = sparse_points * rows;
+    auto out = zeros<double>(rows), matrix = input<double>(0, entries), in = input<double>(1, rows);
+    Buffer<uint32_t> starts(rows + 1, [](size_t i) { return sparse_points * i; });
+    Buffer<uint32_t> places(entries, [=](size_t k) { return sparse_column(n, k); });
+    double micros = measure([&, y = out.data(), values = matrix.data(), x = in.data(), offsets = starts.data(), columns = places.data()] {
+#pragma omp parallel for firstprivate(y, values, x, offsets, columns)
+        for (size_t i = 0; i < rows; i++) {
+            double sum = 0;
+            for (size_t k = offsets[i]; k < offsets[i + 1]; k++) sum += values[k] * x[columns[k]];
+            y[i] = sum;
+        }
+    });
+    check_spmv(out, n);
+    report("openmp", micros);
+}
+
 void nbody(size_t n) {
     auto xs = input<float>(0, n), ys = input<float>(1, n), zs = input<float>(2, n), out = zeros<float>(3 * n);
     Buffer<float> masses(n, [=](size_t i) { return nbody_mass(i, n); });
@@ -299,6 +331,8 @@ int main(int argc, char** argv) {
         {"heavy_64", heavy},
         {"nbody_f32", nbody},
         {"nbody_f32_exact", nbody},
+        {"team_gemv_f64", gemv},
+        {"spmv_csr_f64", spmv},
     };
     return run_peer(argc, argv, workloads);
 }

@@ -95,3 +95,29 @@ inline uint32_t heavy_work(size_t i) {
     for (int round = 0; round < 250000; round++) word = scramble(word);
     return uint32_t(word);
 }
+
+template <class Buffer> void check_gemv(const Buffer& y, size_t n) {
+    auto row = [=](size_t i) {
+        double total = 0;
+        for (size_t j = 0; j < n; j++) total += noise(0, i * n + j) * noise(1, j);
+        return total;
+    };
+    check_elements(y, 1e-9, row, 256);
+}
+
+constexpr size_t sparse_points = 27;
+
+// The column of entry `k` in the matrix that joins each cell of a periodic grid of side `n` to those around it.
+PORTABLE inline size_t sparse_column(size_t n, size_t k) {
+    size_t cell = k / sparse_points, point = k % sparse_points, column = 0;
+    for (size_t stride = 1; stride < n * n * n; stride *= n, point /= 3) column += (cell / stride + n + point % 3 - 1) % n * stride;
+    return column;
+}
+
+template <class Buffer> void check_spmv(const Buffer& y, size_t n) {
+    check_elements(y, 1e-12, [=](size_t i) {
+        double total = 0;
+        for (size_t k = sparse_points * i; k < sparse_points * (i + 1); k++) total += noise(0, k) * noise(1, sparse_column(n, k));
+        return total;
+    });
+}

@@ -53,13 +53,14 @@ const OPENMP: Program = Program {
 const CUDA: Program = Program {
     peer: "hand-cuda",
     compiler: "nvcc",
-    flags: &["-std=c++17", "-O3", "-l:libcurand.so.10"],
+    flags: &["-std=c++17", "-O3", "-l:libcurand.so.10", "-l:libcusparse.so.12"],
     target_flags: || vec![format!("-arch={}", env::var("GRANUM_PEER_ARCH").as_deref().unwrap_or("native"))],
     machine: String::new,
     sources: sources![
         "cuda/main.cu",
         "cuda/grids.cuh",
         "cuda/lattice.cuh",
+        "cuda/matrices.cuh",
         "cuda/nbody.cuh",
         "cuda/random.cuh",
         "cuda/runtime.cuh",

@@ -1,6 +1,7 @@
 // The GPU workloads through CUB and hand-written CUDA, on the device whose ordinal is in PEER_DEVICE (default 0).
 #include "grids.cuh"
 #include "lattice.cuh"
+#include "matrices.cuh"
 #include "nbody.cuh"
 #include "random.cuh"
 #include "runtime.cuh"
@@ -35,6 +36,9 @@ int main(int argc, char** argv) {
         {"nbody_f32", nbody},
         {"nbody_f32_exact", nbody},
         {"plaquette_f64", plaquette},
+        {"team_gemv_f64", gemv},
+        {"spmv_csr_f64", spmv},
+        {"team_matmul_f32", matmul},
     };
     return run_peer(argc, argv, workloads);
 }

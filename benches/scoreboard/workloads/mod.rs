@@ -6,6 +6,7 @@ mod compute;
 mod grids;
 mod latency;
 mod lattice;
+mod matrices;
 mod memory;
 mod random;
 mod vectors;
@@ -22,6 +23,7 @@ const FAMILIES: &[fn() -> Vec<Workload>] = &[
     random::workloads,
     compute::workloads,
     lattice::workloads,
+    matrices::workloads,
 ];
 
 /// The workloads that `names` lists, in any case, or all of them if it is empty.
