@@ -58,7 +58,7 @@ pub enum Stmt<'a> {
     Fault(Expr<'a>, usize, Vec<Expr<'a>>),
     /// Sends a site and these `u64` words to the host for printing.
     Print(usize, Vec<Expr<'a>>),
-    /// Every lane of an aligned group of this many threads does this together. If one has faulted, all end.
+    /// Every lane of an aligned group of this many threads does this together.
     Collective(u32, Collective<'a>),
     /// The following statements come from this line of the function's file.
     Line(u32),
@@ -67,7 +67,7 @@ pub enum Stmt<'a> {
 /// What the lanes of a group do together. Only the kernel of a [`Team`](crate::backend::Team) has these.
 #[derive(Clone, Copy)]
 pub enum Collective<'a> {
-    /// Waits for all, whose writes are then visible.
+    /// Waits for all, whose writes are then visible. If one has faulted, all end.
     Sync,
     /// Stores a value in a place. Unless that is a lane's local variable, all have the same place and value, and they
     /// `Sync` before and after.

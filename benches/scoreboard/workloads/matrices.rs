@@ -15,6 +15,8 @@ const PRODUCT: Sizes = Sizes { rank: 2, cpu: &[], gpu: &[4096], limits: (1, 1 <<
 /// The entries in a row of the sparse matrix.
 const POINTS: usize = 27;
 const TILE: usize = 32;
+/// The rows of a tile that one lane sums at a time.
+const EACH: usize = 8;
 
 pub(super) fn workloads() -> Vec<Workload> {
     vec![
@@ -80,24 +82,27 @@ fn matmul(space: &AnySpace, n: usize) -> Result<Micros> {
     let (a, b, mut c) = (a.reshaped([n, n])?, b.reshaped([n, n])?, View::<f32, 2>::zeros(space, "c", [n, n])?);
     let (tiles, tile) = (n.div_ceil(TILE), |label| scratch::<f32, 2, _, _>(space, label, Fixed::<TILE, TILE>));
     let micros = time(space, || {
-        let product = kernel!(
-            out = c.tiles([TILE, TILE]),
-            left = tile("a")?,
-            right = tile("b")?,
-            sums = tile("c")?,
-            |[row, column]| {
+        let sums = scratch::<[f32; EACH], 2, _, _>(space, "c", Fixed::<{ TILE / EACH }, TILE>)?;
+        let product =
+            kernel!(out = c.tiles([TILE, TILE]), left = tile("a")?, right = tile("b")?, sums = sums, |[
+                row,
+                column,
+            ]| {
                 for step in 0..tiles {
                     lane_for([0..TILE, 0..TILE], (left.elements(), right.elements()), |[i, j], (left, right)| {
                         *left = a.get([TILE * row + i, TILE * step + j]).copied().unwrap_or(0.0);
                         *right = b.get([TILE * step + i, TILE * column + j]).copied().unwrap_or(0.0);
                     });
-                    lane_for([0..TILE, 0..TILE], sums.elements(), |[i, j], sum| {
-                        *sum = (0..TILE).fold(*sum, |sum, k| sum + left[[i, k]] * right[[k, j]]);
+                    lane_for([0..TILE / EACH, 0..TILE], sums.elements(), |[i, j], sums| {
+                        *sums = std::array::from_fn(|p| {
+                            (0..TILE).fold(sums[p], |sum, k| sum + left[[EACH * i + p, k]] * right[[k, j]])
+                        });
                     });
                 }
-                lane_for([0..out.extent(0), 0..out.extent(1)], out.elements(), |index, out| *out = sums[index]);
-            }
-        );
+                lane_for([0..out.extent(0), 0..out.extent(1)], out.elements(), |[i, j], out| {
+                    *out = sums[[i / EACH, j]][i % EACH]
+                });
+            });
         space.parallel_for("matmul", League::new([0..tiles, 0..tiles]), product.fused())
     })?;
     let expected = |cell: usize| (0..n).map(|k| noise(0, cell / n * n + k) * noise(1, k * n + cell % n)).sum();

@@ -46,7 +46,8 @@ impl Group {
     #[builtin(Group(GroupOp::Sync, Type::UNIT))]
     pub(super) fn sync() {}
 
-    /// The `value` of the lane with rank `from`, which lies in the caller's aligned run of `span` lanes.
+    /// The `value` of the lane with rank `from`, which lies in the caller's aligned run of `span` lanes. If a lane has
+    /// faulted, it may be any bits until the next `sync`.
     #[builtin(Group(GroupOp::Shuffle, Type::UNIT))]
     pub(super) fn shuffle<T: Element>(value: T, _from: usize, _span: usize) -> T {
         value

@@ -5,6 +5,7 @@ use std::ops::Range;
 use granum_macros::library;
 
 use super::group::Group;
+use super::reduce::MAX_LEN;
 use crate::partition::Single;
 use crate::{Coordinates, DeviceType, Element, Outputs, Partition, Space, View, device};
 
@@ -126,17 +127,16 @@ fn nested_for<const THREADS: bool, const N: usize, D: NestedRange<N>, O: NestedO
 ) {
     const { assert!(N > 0, "a loop has at least one axis") };
     let axes = range.axes();
-    let (mut start, mut extents, mut last, mut rows) = ([0; N], [0; N], [0; N], 1usize);
+    let (mut start, mut extents, mut last, mut rows, mut len) = ([0; N], [0; N], [0; N], 1usize, 1usize);
     for axis in 0..N {
         if axes[axis].end <= axes[axis].start {
             return;
         }
         (start[axis], last[axis]) = (axes[axis].start, axes[axis].end - 1);
         extents[axis] = axes[axis].end - axes[axis].start;
-        rows = rows.saturating_mul(if axis + 1 < N { extents[axis] } else { 1 });
+        (rows, len) = (len, (len * extents[axis].min(MAX_LEN + 1)).min(MAX_LEN + 1));
     }
-    let len = rows.saturating_mul(extents[N - 1]);
-    assert!(len <= u32::MAX as usize, "a nested loop has fewer than 2^32 iterations, not {extents:?}");
+    assert!(len <= MAX_LEN, "a nested loop has at most 2^31 iterations, not {extents:?}");
     assert!(outputs.reach(D::index(last)), "the loop reaches index {last:?}, for which an output has no piece");
     // The index at a position among the first `count` axes.
     let locate = |mut position: u32, count: usize| {
@@ -166,17 +166,19 @@ fn nested_for<const THREADS: bool, const N: usize, D: NestedRange<N>, O: NestedO
     }
 }
 
-/// Gives each position below `len` to one of the smaller groups. Each lane has its own copy of local variables, so
+/// Gives each position below `len`, which is at most `MAX_LEN`, to one of the smaller groups. Each lane has its own copy of local variables, so
 /// `body` may have lasting effects only on views.
 #[device]
 pub(super) fn share<const THREADS: bool>(len: usize, mut body: impl FnMut(usize)) {
     let (first, step) = (Group::rank() / Group::part::<THREADS>(), Group::width() / Group::part::<THREADS>());
     Group::sync();
     Group::within::<THREADS, ()>(|| {
-        let mut position = first;
-        while position < len {
-            body(position);
-            position += step;
+        // Counting rounds, which are the same for all, lets a compiler unroll a loop of constant length.
+        for round in 0..len.div_ceil(step) as u32 {
+            let position = round * step as u32 + first as u32;
+            if len.is_multiple_of(step) || position < len as u32 {
+                body(position as usize);
+            }
         }
     });
     Group::sync();

@@ -7,16 +7,16 @@ use super::group::Group;
 use crate::reduce::{LANES, LEAF, Tree};
 use crate::{Element, Reduction, device};
 
-/// The most iterations of a nested reduction.
-const MAX_LEN: usize = u32::MAX as usize;
+/// The most iterations of a nested loop.
+pub(super) const MAX_LEN: usize = 1 << 31;
 /// The most subtrees of that many iterations that wait for a neighbour.
-const DEPTH: usize = 25;
+const DEPTH: usize = 24;
 
 /// Inside a kernel, combines `item(j)` for each `j` of `range`, in the order that `parallel_reduce` uses. In a
 /// [`League`](crate::League), the lanes of the team or thread share the items.
 ///
 /// A plain loop that adds floats must do so one after the other. This order instead lets a CPU use its SIMD lanes, and
-/// gives the same bits on every backend and for every team size. The range has fewer than 2^32 indices.
+/// gives the same bits on every backend and for every team size. The range has at most 2^31 indices.
 #[device(host = on_host)]
 #[track_caller]
 pub fn lane_reduce<T: Element, R: Reduction<T, Partial = T>>(
@@ -28,7 +28,7 @@ pub fn lane_reduce<T: Element, R: Reduction<T, Partial = T>>(
     if Group::is_single() {
         alone(first, len, reducer, item)
     } else {
-        together::<false, T, R>(first, len, reducer, item)
+        together::<false, T, R>(first, len as u32, reducer, item)
     }
 }
 
@@ -44,17 +44,19 @@ pub fn thread_reduce<T: Element, R: Reduction<T, Partial = T>>(
     if Group::is_single() {
         alone(first, len, reducer, item)
     } else {
-        together::<true, T, R>(first, len, reducer, item)
+        together::<true, T, R>(first, len as u32, reducer, item)
     }
 }
 
 /// Adds leaf number `leaf` to the finished subtrees, of which there is one for each bit that is set in that number.
 #[device]
-fn push<T: Element, R: Reduction<T, Partial = T>>(reducer: &R, finished: &mut [T; DEPTH], leaf: usize, mut partial: T) {
-    for level in 0..leaf.trailing_ones() as usize {
-        partial = Reduction::combine(reducer, finished[level], partial);
+fn push<T: Element, R: Reduction<T, Partial = T>>(reducer: &R, finished: &mut [T; DEPTH], leaf: u32, mut partial: T) {
+    let mut level = 0;
+    while leaf >> level & 1 == 1 {
+        partial = Reduction::combine(reducer, finished[level as usize], partial);
+        level += 1;
     }
-    finished[leaf.trailing_ones() as usize] = partial;
+    finished[level as usize] = partial;
 }
 
 /// Combines the finished subtrees with the last leaf, which has this number.
@@ -62,7 +64,7 @@ fn push<T: Element, R: Reduction<T, Partial = T>>(reducer: &R, finished: &mut [T
 fn finish<T: Element, R: Reduction<T, Partial = T>>(
     reducer: &R,
     finished: &[T; DEPTH],
-    mut leaf: usize,
+    mut leaf: u32,
     mut partial: T,
 ) -> T {
     while leaf != 0 {
@@ -74,45 +76,51 @@ fn finish<T: Element, R: Reduction<T, Partial = T>>(
 
 /// A reduction by a group. Up to 32 of its smaller groups, the *workers*, form a *squad* that folds a leaf at a time.
 /// Each squad takes a subtree. All squads take the same steps, since a shuffle may be a barrier for the whole group.
+///
+/// The order of operands is right in the first lane of each set, which in the end tells the others.
 #[device]
 fn together<const THREADS: bool, T: Element, R: Reduction<T, Partial = T>>(
     start: usize,
-    len: usize,
+    len: u32,
     reducer: R,
     item: impl Fn(usize) -> T,
 ) -> T {
-    let (rank, part) = (Group::rank(), Group::part::<THREADS>());
+    let (rank, part, leaf) = (Group::rank(), Group::part::<THREADS>(), LEAF as u32);
     let workers = (Group::width() / part).min(LANES);
-    let (worker, squad, squads) = (rank / part % workers, rank / part / workers, Group::width() / part / workers);
-    let leaves = len.div_ceil(LEAF);
+    let (worker, squad) = ((rank / part % workers) as u32, (rank / part / workers) as u32);
+    let (squads, leaves) = ((Group::width() / part / workers) as u32, len.div_ceil(leaf));
     let span = if squads == 1 { leaves } else { leaves.div_ceil(squads).next_power_of_two() };
-    // Joins the results of two sets of lanes that are `distance` apart, if the second has one.
+    // Takes in the result of the lane that is `distance` away, if that has one.
     let join = |own: T, distance: usize, both: bool| {
         let other = Group::shuffle(own, rank ^ distance, 2 * distance);
-        let (left, right) = if rank & distance == 0 { (own, other) } else { (other, own) };
-        Group::within::<false, T>(|| if both { Reduction::combine(&reducer, left, right) } else { left })
+        Group::within::<false, T>(|| if both { Reduction::combine(&reducer, own, other) } else { own })
     };
     let (mut finished, mut total) = (Group::blank::<[T; DEPTH]>(), Reduction::identity(&reducer));
     for k in 0..span {
-        let done = (squad * span + k) * LEAF;
-        let left = len.saturating_sub(done);
+        let done = (squad * span + k) * leaf;
+        let (first, left) = (start.wrapping_add(done as usize), len.saturating_sub(done));
         let mut partial =
-            Group::within::<THREADS, T>(|| own_lanes(start.wrapping_add(done), left, worker, workers, &reducer, &item));
-        for level in 1..workers.ilog2() + 1 {
-            partial = join(partial, (workers >> level) * part, true);
+            Group::within::<THREADS, T>(|| own_lanes(first, left, worker, workers as u32, &reducer, &item));
+        for level in 0..5 {
+            if 16 >> level < workers {
+                partial = join(partial, (16 >> level) * part, true);
+            }
         }
         Group::within::<false, ()>(|| {
-            if left > LEAF && k + 1 < span {
+            if left > leaf && k + 1 < span {
                 push(&reducer, &mut finished, k, partial);
             } else if left > 0 {
                 total = finish(&reducer, &finished, k, partial);
             }
         });
     }
-    for level in 0..squads.ilog2() {
-        let right = (squad >> level | 1) << level;
-        total = join(total, (workers * part) << level, right * span < leaves);
+    for level in 0..5 {
+        if 1 << level < squads {
+            total = join(total, (workers * part) << level, (squad ^ 1 << level) * span < leaves);
+        }
     }
+    total = Group::shuffle(total, 0, Group::width());
+    Group::sync();
     total
 }
 
@@ -120,32 +128,35 @@ fn together<const THREADS: bool, T: Element, R: Reduction<T, Partial = T>>(
 #[device]
 fn own_lanes<T: Element, R: Reduction<T, Partial = T>>(
     first: usize,
-    left: usize,
-    worker: usize,
-    workers: usize,
+    left: u32,
+    worker: u32,
+    workers: u32,
     reducer: &R,
     item: &impl Fn(usize) -> T,
 ) -> T {
-    let (each, mut lanes) = (LANES / workers, [Reduction::identity(reducer); LANES]);
-    if left >= LEAF {
+    let (each, mut lanes) = (LANES / workers as usize, [Reduction::identity(reducer); LANES]);
+    let (own, step) = (first.wrapping_add(worker as usize), workers as usize);
+    if left >= LEAF as u32 {
         for row in 0..const { LEAF / LANES } {
             for k in 0..each {
-                lanes[k] = Reduction::combine(reducer, lanes[k], item(first + worker + row * LANES + k * workers));
+                lanes[k] = Reduction::combine(reducer, lanes[k], item(own + row * LANES + k * step));
             }
         }
     } else {
-        for row in 0..left.div_ceil(LANES) {
+        let mut done = 0;
+        while done + worker < left {
             for k in 0..each {
-                if worker + row * LANES + k * workers < left {
-                    lanes[k] = Reduction::combine(reducer, lanes[k], item(first + worker + row * LANES + k * workers));
+                if k == 0 || done + worker + k as u32 * workers < left {
+                    lanes[k] = Reduction::combine(reducer, lanes[k], item(own + done as usize + k * step));
                 }
             }
+            done += LANES as u32;
         }
     }
-    for level in 1..each.ilog2() + 1 {
-        for k in 0..LANES / 2 {
-            if k < each >> level {
-                lanes[k] = Reduction::combine(reducer, lanes[k], lanes[k + (each >> level)]);
+    for level in 0..5 {
+        for k in 0..16 >> level {
+            if 16 >> level < each {
+                lanes[k] = Reduction::combine(reducer, lanes[k], lanes[k + (16 >> level)]);
             }
         }
     }
@@ -193,9 +204,9 @@ fn alone<T: Element, R: Reduction<T, Partial = T>>(
             (Reduction::combine(&reducer, quad[0], quad[2]), Reduction::combine(&reducer, quad[1], quad[3]));
         let partial = Reduction::combine(&reducer, even, odd);
         if left <= LEAF {
-            return finish(&reducer, &finished, leaf, partial);
+            return finish(&reducer, &finished, leaf as u32, partial);
         }
-        push(&reducer, &mut finished, leaf, partial);
+        push(&reducer, &mut finished, leaf as u32, partial);
     }
     Reduction::identity(&reducer)
 }
@@ -222,7 +233,7 @@ fn merge<T: Element, R: Reduction<T, Partial = T>>(
 #[track_caller]
 fn checked_len(range: &Range<usize>) -> usize {
     let len = range.end.saturating_sub(range.start);
-    assert!(len <= MAX_LEN, "a nested reduction takes fewer than 2^32 indices, not {len}");
+    assert!(len <= MAX_LEN, "a nested reduction takes at most 2^31 indices, not {len}");
     len
 }
 

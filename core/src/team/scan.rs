@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::loops::share;
+use super::reduce::MAX_LEN;
 use crate::{Element, Reduction, Space, View, device};
 
 /// Whether the result at an index takes in that index's own value.
@@ -57,6 +58,7 @@ fn nested_scan<const THREADS: bool, T: Element, R: Reduction<T, Partial = T>, S:
         return Reduction::identity(&reducer);
     }
     assert!(end <= out.len(), "the scan ends at {end}, but its output has {} elements", out.len());
+    assert!(end - start <= MAX_LEN, "a nested scan takes at most 2^31 indices, not {}", end - start);
     // An exclusive scan is an inclusive one of the items moved up by one, of which the last waits in the first place.
     let (len, shift) = (end - start, (kind == Scan::Exclusive) as usize);
     share::<THREADS>(len, |k| out[start + if k + shift == len { 0 } else { k + shift }] = item(start + k));

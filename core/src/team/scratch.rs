@@ -135,15 +135,6 @@ impl Demand {
     }
 }
 
-#[device]
-fn units<T: Element, const R: usize>(extents: [usize; R]) -> usize {
-    let mut bytes = size_of::<T>();
-    for axis in 0..R {
-        bytes = bytes.saturating_mul(extents[axis]);
-    }
-    bytes.div_ceil(UNIT)
-}
-
 // SAFETY: `reserve` gives each scratch view its own part of a team's memory, and teams that run at once have their own.
 #[device]
 unsafe impl<T: Element, const R: usize, S: Space, E: ScratchShape<R>, const LARGE: bool, I: Coordinates> Partition<I>
@@ -164,19 +155,20 @@ unsafe impl<T: Element, const R: usize, S: Space, E: ScratchShape<R>, const LARG
     fn reserve(&self, demand: &mut Demand) {
         let bytes = &mut demand.bytes[usize::from(LARGE)];
         self.place.0.set([*bytes / UNIT, demand.count]);
-        *bytes = bytes.saturating_add(units::<T, R>(self.shape.extents()).saturating_mul(UNIT));
+        let size = self.shape.extents().into_iter().fold(size_of::<T>(), usize::saturating_mul);
+        *bytes = bytes.saturating_add(size.div_ceil(UNIT).saturating_mul(UNIT));
         demand.count += 1;
     }
 
     unsafe fn piece(&mut self, _: I) -> &mut View<T, R, S> {
         let (extents, [offset, number]) = (self.shape.extents(), *self.place.get());
-        self.view.header.data = Group::scratch::<T, LARGE>(offset, units::<T, R>(extents), number);
         self.view.header.extents = extents;
         let mut stride = 1usize;
         for axis in 0..R {
             self.view.header.strides[R - 1 - axis] = stride as isize;
             stride = stride.wrapping_mul(extents[R - 1 - axis]);
         }
+        self.view.header.data = Group::scratch::<T, LARGE>(offset, (stride * size_of::<T>()).div_ceil(UNIT), number);
         &mut self.view
     }
 }

@@ -3,20 +3,20 @@
 // A lane that faults exits. The others find it missing when they next meet, and exit too, so that none goes on with
 // values that the rest of its group does not share.
 
-struct Team : Context {
-    u8 *scratch, *large_scratch;
-};
-
 struct alignas(16) ScratchUnit {
     u64 half[2];
+};
+
+struct Team : Context {
+    ScratchUnit *scratch, *large_scratch;
 };
 
 extern __shared__ ScratchUnit granum_scratch[];
 
 INLINE Team team_of(const Launch& launch) {
-    const u32 team = threadIdx.x / TEAM;
+    const u32 team = TEAM > 32 ? 0 : threadIdx.x / TEAM;
     const u64 slot = (u64)blockIdx.x * (blockDim.x / TEAM) + team;
-    return {launch.context, (u8*)granum_scratch + team * (u32)launch.scratch, launch.large + slot * launch.large_scratch};
+    return {launch.context, granum_scratch + team * ((u32)launch.scratch / 16), (ScratchUnit*)launch.large + slot * (launch.large_scratch / 16)};
 }
 
 template <u32 WIDTH> INLINE u32 warp_mask() {
@@ -24,16 +24,12 @@ template <u32 WIDTH> INLINE u32 warp_mask() {
     else return ((1u << WIDTH) - 1) << (threadIdx.x & (32 - WIDTH));
 }
 
-template <u32 WIDTH> INLINE void call_roll() {
-    if (__ballot_sync(warp_mask<WIDTH>(), true) != warp_mask<WIDTH>()) GRANUM_ABORT;
-}
-
 template <u32 WIDTH> INLINE void group_sync() {
     if constexpr (WIDTH > 32) {
         if (__syncthreads_count(true) != WIDTH) GRANUM_ABORT;
     } else if constexpr (WIDTH > 1) {
         __syncwarp(warp_mask<WIDTH>());
-        call_roll<WIDTH>();
+        if (__ballot_sync(warp_mask<WIDTH>(), true) != warp_mask<WIDTH>()) GRANUM_ABORT;
     } else {
         asm volatile("" ::: "memory");
     }
@@ -55,7 +51,6 @@ static __shared__ u64 granum_exchange[TEAM > 32 ? TEAM : 1];
 
 template <u32 WIDTH, class T> INLINE T group_shuffle(T value, u32 from, u32 span) {
     if (WIDTH <= 32 || span <= 32) {
-        call_roll<WIDTH>();
         return wordwise<u32>(value, [=](u32 word, int) { return __shfl_sync(warp_mask<WIDTH>(), word, from, WIDTH < 32 ? WIDTH : 32); });
     }
     return wordwise<u64>(value, [=](u64 word, int) {
@@ -67,9 +62,10 @@ template <u32 WIDTH, class T> INLINE T group_shuffle(T value, u32 from, u32 span
     });
 }
 
-template <u32 WIDTH> INLINE void* group_scratch(u8* scratch, u64 offset, u64 size) {
-    ScratchUnit* units = (ScratchUnit*)scratch + offset;
+template <u32 WIDTH> INLINE void* group_scratch(ScratchUnit* scratch, u32 offset, u64 size) {
+    ScratchUnit* units = scratch + offset;
     group_sync<WIDTH>();
+#pragma unroll 1
     for (u32 k = threadIdx.x % WIDTH; k < (u32)size; k += WIDTH) units[k] = {};
     group_sync<WIDTH>();
     return units;

@@ -19,7 +19,7 @@ fn weight(statements: &[Stmt<'_>], functions: &[usize]) -> usize {
     let one = |statement: &Stmt<'_>| match statement {
         Stmt::Assign(place, value) => operations(*place) + operations(*value),
         Stmt::Call(function, arguments, _) => {
-            functions[*function] + arguments.iter().copied().map(operations).sum::<usize>()
+            functions.get(*function).unwrap_or(&(LIGHT + 1)) + arguments.iter().copied().map(operations).sum::<usize>()
         }
         Stmt::If(condition, then, otherwise) => {
             operations(*condition) + weight(then, functions) + weight(otherwise, functions)
@@ -42,6 +42,11 @@ fn operations(expr: Expr<'_>) -> usize {
             own + operands.iter().copied().map(operations).sum::<usize>()
         }
     }
+}
+
+/// Whether a loop has a few small iterations and no call, as one over the axes of a view has.
+pub(super) fn is_short(body: &[Stmt<'_>]) -> bool {
+    constant_trips(body).is_some_and(|trips| trips <= 8 && weight(body, &[]) <= 16)
 }
 
 /// The bound of a loop that starts by comparing its counter with a constant.
