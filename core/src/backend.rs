@@ -19,6 +19,11 @@ use crate::{Error, Layout, Result};
 /// The most words that a fault or a printed message carries.
 pub const MAX_REPORT_WORDS: usize = 32;
 
+/// The alignment that kernels assume of the elements of this size in a device's views, beyond that of their type.
+pub fn element_alignment(size: usize) -> usize {
+    1 << (size | 16).trailing_zeros()
+}
+
 /// What a [`Space`](crate::Space) runs on.
 #[derive(Clone)]
 pub enum Backend {
@@ -187,7 +192,7 @@ pub unsafe trait Device: Any + Send + Sync {
     /// The most bytes of fast scratch for a team, a multiple of 16.
     fn max_scratch(&self) -> usize;
 
-    /// Allocates memory, which may be empty, for the view with this label.
+    /// Allocates memory, which may be empty, for the view with this label. It is aligned to at least 16 bytes.
     fn allocate(self: Arc<Self>, label: &str, layout: MemoryLayout, zeroed: bool) -> Result<Box<dyn Memory>>;
 
     /// Allocates host memory, valid and aligned like any other, that this device copies faster: see

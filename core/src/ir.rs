@@ -163,7 +163,8 @@ pub enum Op {
     Cast,
     /// Between a float and the unsigned integer of its width.
     Bitcast,
-    /// Moves a pointer by a number of elements, which wraps like an `isize`.
+    /// Moves a pointer by a number of elements, which wraps like an `isize`. The result may point to another type of
+    /// the same size.
     Offset,
     AddOverflows,
     SubOverflows,

@@ -48,8 +48,6 @@ pub struct Arguments {
     unit_axes: Vec<u8>,
     /// How many parameters come before the first capture that may be written.
     read_only: usize,
-    /// The addresses of all views, joined by a bitwise or.
-    address_bits: usize,
 }
 
 impl Arguments {
@@ -58,7 +56,7 @@ impl Arguments {
         self.bytes.clear();
         self.offsets.clear();
         self.unit_axes.clear();
-        (self.read_only, self.address_bits) = (usize::MAX, 0);
+        self.read_only = usize::MAX;
         for &Capture { ty, host, written, .. } in captures {
             if written {
                 self.read_only = self.read_only.min(self.offsets.len());
@@ -78,11 +76,6 @@ impl Arguments {
     /// Whether a parameter is certain not to lead to memory that the launch writes.
     pub fn is_read_only(&self, parameter: usize) -> bool {
         parameter < self.read_only
-    }
-
-    /// Whether every view starts at a multiple of 16 bytes, so that neighbouring loads can be one.
-    pub fn are_aligned(&self) -> bool {
-        self.address_bits.is_multiple_of(16)
     }
 
     /// For each view, an axis with stride 1 or else `u8::MAX`. Launches that agree in this can share compiled code.
@@ -135,7 +128,6 @@ impl Arguments {
                 }
                 (_, Type::View(ViewType { header: fields, rank, .. })) => {
                     self.push(at(fields[header::DATA].offset), size_of::<usize>());
-                    self.address_bits |= at(fields[header::DATA].offset).map_or(0, |data| *data.cast::<usize>());
                     fields[1..].iter().for_each(|field| self.walk(field.ty, at(field.offset), visit));
                     let strides = at(fields[header::STRIDES].offset).map(<*const u8>::cast::<isize>);
                     let unit = strides.and_then(|strides| (0..rank).rfind(|&axis| *strides.add(axis) == 1));

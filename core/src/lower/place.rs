@@ -2,6 +2,7 @@
 
 use super::Flow;
 use super::builder::Builder;
+use crate::backend::element_alignment;
 use crate::ir::{Expr, ExprKind, Op, SiteKind};
 use crate::lang::describe::Definition;
 use crate::lang::syntax::{Expr as Syntax, Slot};
@@ -107,7 +108,18 @@ impl<'a> Builder<'_, 'a> {
         let offset = (0..view.rank)
             .map(|axis| self.op(Type::USIZE, Op::Mul, &[index[axis], stride(axis)]))
             .reduce(|sum, term| self.op(Type::USIZE, Op::Add, &[sum, term]));
-        self.offset(self.field(base, header::DATA), offset.unwrap_or(self.size(0)))
+        let (data, offset) = (self.field(base, header::DATA), offset.unwrap_or(self.size(0)));
+        let Type::Pointer { target: element, .. } = *data.ty else { unreachable!("a view has an address") };
+        // As the field of a more aligned record, an element such as a complex number is one load and not several.
+        match element.layout().map(|(size, align)| (size, align, element_alignment(size))) {
+            Some((size @ 1.., align, known)) if known > align => {
+                let fields = self.lowering.arena.alloc([Field { name: "", ty: element, offset: 0 }]);
+                let record = self.lowering.arena.alloc(Type::host_struct(fields, size, known));
+                let record = self.deref(self.op(self.lowering.pointer_to(record), Op::Offset, &[data, offset]))?;
+                Ok(self.field(record, 0))
+            }
+            _ => self.offset(data, offset),
+        }
     }
 
     /// Applies what rustc did to make `value` a `ty`: dereferences, a borrow, and turning an array into a slice.

@@ -48,7 +48,7 @@ impl Emitter {
         let (a, b, ty) = (&texts[0], &texts[texts.len() - 1], self.types.name(result.ty));
         if let Repr::Pointer(_) = result.ty.repr() {
             assert_eq!(op, Op::Offset, "the only operation on pointers");
-            return format!("({a} + (i64){b})");
+            return format!("(({ty}){a} + (i64){b})");
         }
         let scalar = scalar_of(operands[0]);
         let (float, bits) = (matches!(scalar, ScalarType::Float(_)), scalar.bits());

@@ -77,11 +77,6 @@ impl Emitter {
         };
         let parameters = String::from_iter(setup.locals[..setup.parameters].iter().enumerate().map(parameter));
         let mut body = Body::new(setup);
-        for (k, ty) in setup.locals[..setup.parameters].iter().enumerate().filter(|_| arguments.are_aligned()) {
-            if let Repr::Pointer(_) = ty.repr() {
-                body.push(format!("v{k} = ({})__builtin_assume_aligned(v{k}, 16);", self.types.name(ty)));
-            }
-        }
         self.contents(&mut body, setup);
         format!(
             "extern \"C\" __global__ void __launch_bounds__(BLOCK) {name}(const Launch launch{parameters}) {{\n\
