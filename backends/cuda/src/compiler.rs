@@ -9,6 +9,10 @@ use crate::nvrtc::{Nvrtc, Target};
 use crate::settings;
 use crate::source::Source;
 
+/// Below sm_100, NVRTC 11.8 to 13.5 end `for (j = a; j < n; j++) { if (j < a) break; .. }` after one iteration, and any
+/// loop with such an exit, as the overflow check of `j - a` is. This undocumented option turns that analysis off.
+const EXACT_TRIP_COUNTS: [&str; 2] = ["-Xnvvm=-Xopt", "-Xnvvm=-track-trip-count-more=false"];
+
 /// NVRTC together with the options that Granum compiles with.
 pub struct Compiler {
     nvrtc: Nvrtc,
@@ -25,7 +29,11 @@ impl Compiler {
         let trap = settings::switch("GRANUM_ABORT", &["exit"], &["trap"])?;
         let abort = if trap { "-DGRANUM_ABORT=__trap()" } else { "-DGRANUM_ABORT=asm volatile(\"exit;\")" };
         let debug = settings::switch("GRANUM_DEVICE_DEBUG", &["0", "off", "false", "no"], &["1", "on", "true", "yes"])?;
-        Ok(Self { nvrtc, target, options: vec!["-std=c++17", "-w", abort], debug, cache: None })
+        let mut options = vec!["-std=c++17", "-w", abort];
+        if nvrtc.version().0 <= 13 {
+            options.extend(EXACT_TRIP_COUNTS);
+        }
+        Ok(Self { nvrtc, target, options, debug, cache: None })
     }
 
     /// The same, keeping its results in `cache`.

@@ -28,6 +28,8 @@ pub(crate) struct Class {
     large: bool,
     /// Whether nearly every leaf of a reduction lies within one row.
     long_rows: bool,
+    /// Whether a leaf of a reduction's partial results fits in shared memory.
+    small_partial: bool,
     /// Whether positions need 64-bit division.
     pub(crate) wide: bool,
 }
@@ -37,7 +39,7 @@ pub(crate) struct Class {
 pub(crate) struct Schedule {
     skeleton: Skeleton,
     pub(crate) unroll: usize,
-    /// Whether a reduction gives each iteration a thread.
+    /// Whether a reduction runs neighbouring iterations in different warps.
     pub(crate) spread: bool,
     /// Whether the kernel may start early, which makes launching it cheaper but slows a long one down.
     pub(crate) early: bool,
@@ -50,7 +52,7 @@ pub(crate) struct Geometry {
     pub(crate) grid: [u32; 3],
     pub(crate) block: [u32; 2],
     leaves_each: usize,
-    /// The bytes of scratch in a block, and of large scratch in the whole grid.
+    /// The bytes of dynamic shared memory in a block, and of large scratch in the whole grid.
     pub(crate) shared: usize,
     pub(crate) large: usize,
 }
@@ -118,7 +120,9 @@ impl Class {
         };
         let row = extents(launch).next_back().filter(|_| skeleton == Skeleton::Reduce && launch.start.len() > 1);
         let long_rows = row.is_some_and(|row| row.is_multiple_of(LEAF) || row >= 16 * LEAF);
-        Self { skeleton, large: len >= LARGE, long_rows, wide: len >= 1 << 31 && launch.start.len() > 1 }
+        let small_partial =
+            launch.reduction.is_some_and(|reduce| reduce.layout.size() <= 128 && reduce.layout.align() <= 16);
+        Self { skeleton, large: len >= LARGE, long_rows, small_partial, wide: len >= 1 << 31 && launch.start.len() > 1 }
     }
 
     /// A small number that tells classes apart.
@@ -143,8 +147,8 @@ impl Class {
         Schedule {
             skeleton: self.skeleton,
             unroll,
-            spread: reduces && !light && !self.large,
             early: !self.large && self.teams().is_none(),
+            spread: reduces && !light && self.small_partial,
             long_rows: self.long_rows,
         }
     }
@@ -176,7 +180,13 @@ impl Schedule {
             Skeleton::Flat => line(len.div_ceil(BLOCK * self.unroll), BLOCK, 0),
             Skeleton::Tiled => tiles(launch, self.unroll).expect("the class has tiles"),
             Skeleton::Teams(widths, _) => league(&launch.team.expect("the class has teams"), widths.team as usize, len),
-            Skeleton::Reduce if self.spread => line(len.div_ceil(LEAF), BLOCK, 1),
+            Skeleton::Reduce if self.spread => {
+                /// The most bytes of shared memory for more than one leaf.
+                const ROOM: usize = 16 << 10;
+                let leaf = LEAF * launch.reduction.map_or(0, |reduce| reduce.layout.size()).max(1);
+                let each = 1 << (len / LARGE).min(ROOM / leaf).clamp(1, BLOCK / LANES).ilog2();
+                Geometry { shared: each * leaf, ..line(len.div_ceil(LEAF * each), BLOCK, each) }
+            }
             Skeleton::Reduce => {
                 let per_block = LEAF * BLOCK / LANES;
                 let each = (len / (per_block * REDUCING_BLOCKS)).next_power_of_two().min(LANES);

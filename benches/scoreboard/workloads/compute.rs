@@ -13,6 +13,9 @@ use crate::workload::{GranumRun, Sizes, Workload};
 /// The work grows with the square of the size, so a `--size` that is meant for vectors is capped.
 const BODIES: Sizes = Sizes { rank: 1, cpu: &[1 << 12], gpu: &[1 << 16], limits: (1, 1 << 17) };
 const SOFTENING: f32 = 0.01;
+/// The bodies that a team sums the pull on, and those that it keeps in scratch at a time.
+const TEAM: usize = 32;
+const TILE: usize = 1024;
 
 /// A peer that sets each element to a function of its index.
 type Tabulate = fn(&mut [u32], fn(usize) -> u32);
@@ -82,26 +85,32 @@ fn masses(n: usize) -> Vec<f32> {
 fn nbody(space: &AnySpace, n: usize, rounding: Rounding) -> Result<Micros> {
     let (x, y, z) = (vector::<f32>(space, 0, n)?, vector::<f32>(space, 1, n)?, vector::<f32>(space, 2, n)?);
     let mass = View::from_slice(space, "mass", &masses(n))?;
-    let mut acceleration = View::<f32, 2>::zeros(space, "acceleration", [n, 3])?;
+    let mut acceleration = View::<[f32; 3], 1>::zeros(space, "acceleration", [n])?;
     let micros = time(space, || {
-        let gravity = kernel!(|i| {
-            let (xi, yi, zi) = (x[i], y[i], z[i]);
-            let [ax, ay, az] = lane_reduce(0..n, Sum, |j| {
-                let (dx, dy, dz) = (x[j] - xi, y[j] - yi, z[j] - zi);
-                let square: f32 = SOFTENING + dx * dx + dy * dy + dz * dz;
-                let pull = mass[j] / (square * square.sqrt());
-                [pull * dx, pull * dy, pull * dz]
+        let tile = scratch::<f32, 2, _, _>(space, "tile", Fixed::<4, TILE>)?;
+        let gravity = kernel!(own = acceleration.chunks(TEAM), tile = tile, |team| for first in (0..n).step_by(TILE) {
+            lane_for(0..TILE, tile.columns(), |j, body| {
+                let j = first + j;
+                [body[0], body[1], body[2], body[3]] = if j < n { [x[j], y[j], z[j], mass[j]] } else { [0.0; 4] };
             });
-            acceleration[[i, 0]] = ax;
-            acceleration[[i, 1]] = ay;
-            acceleration[[i, 2]] = az;
+            thread_for(0..own.len(), own.elements(), |i, total| {
+                let (xi, yi, zi) = (x[TEAM * team + i], y[TEAM * team + i], z[TEAM * team + i]);
+                let sum = lane_reduce(0..TILE, Sum, |j| {
+                    let (dx, dy, dz) = (tile[[0, j]] - xi, tile[[1, j]] - yi, tile[[2, j]] - zi);
+                    let square: f32 = SOFTENING + dx * dx + dy * dy + dz * dz;
+                    let pull = tile[[3, j]] / (square * square.sqrt());
+                    [pull * dx, pull * dy, pull * dz]
+                });
+                *total = if first == 0 { sum } else { total.plus(sum) };
+            });
         });
+        let teams = League::new(0..n.div_ceil(TEAM));
         match rounding {
-            Rounding::Exact => space.parallel_for("nbody", League::new(0..n), gravity),
-            Rounding::Fused => space.parallel_for("nbody", League::new(0..n), gravity.fused()),
+            Rounding::Exact => space.parallel_for("nbody", teams, gravity),
+            Rounding::Fused => space.parallel_for("nbody", teams, gravity.fused()),
         }
     })?;
-    check_nbody(&Probes::of_matrix(space, &acceleration)?, n)?;
+    check_nbody(&Probes::of_slice(acceleration.to_vec()?.as_flattened()), n)?;
     Ok(micros)
 }
 

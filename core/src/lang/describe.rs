@@ -48,6 +48,8 @@ pub enum Definition {
     ArrayFrom(&'static Type<'static>),
     /// Makes a value of the given type that is not set yet.
     Blank(&'static Type<'static>),
+    /// Makes an `Option` of the given type from a condition and a value, without a branch.
+    SomeIf(&'static Type<'static>),
     /// A function of a team's `Group`, with its result type where the arguments do not tell it.
     Group(GroupOp, &'static Type<'static>),
 }

@@ -137,6 +137,14 @@ impl<'a> Builder<'_, 'a> {
                 self.array_from(ty, |this, k| this.call_closure(closure, &[k]))
             }
             Definition::Blank(ty) => Ok(self.local(ty, true)),
+            Definition::SomeIf(ty) => {
+                let (option, [.., condition, value]) = (self.local(ty, false), arguments) else {
+                    unreachable!("it takes both")
+                };
+                self.assign(self.field(option, 0), self.cast(*condition, Type::TAG));
+                self.assign(self.field(option, 1), *value);
+                Ok(option)
+            }
             Definition::Group(op, ty) => self.group(op, ty, arguments),
             Definition::Indexing => unreachable!("built-in indexing is no call"),
         }

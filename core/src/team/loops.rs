@@ -138,19 +138,20 @@ fn nested_for<const THREADS: bool, const N: usize, D: NestedRange<N>, O: NestedO
     }
     assert!(len <= MAX_LEN, "a nested loop has at most 2^31 iterations, not {extents:?}");
     assert!(outputs.reach(D::index(last)), "the loop reaches index {last:?}, for which an output has no piece");
-    // The index at a position among the first `count` axes.
+    // The offsets from the start at a position among the first `count` axes.
     let locate = |mut position: u32, count: usize| {
-        let mut index = start;
+        let mut offsets = [0; N];
         for axis in 1..count {
-            index[count - axis] += (position % extents[count - axis] as u32) as usize;
+            offsets[count - axis] = position % extents[count - axis] as u32;
             position /= extents[count - axis] as u32;
         }
-        index[0] += position as usize;
-        index
+        offsets[0] = position;
+        offsets
     };
+    let moved = |offsets: [u32; N]| std::array::from_fn::<usize, N, _>(|axis| start[axis] + offsets[axis] as usize);
     if Group::is_single() {
         for row in 0..rows as u32 {
-            let mut index = locate(row, N - 1);
+            let mut index = moved(locate(row, N - 1));
             for k in 0..extents[N - 1] {
                 index[N - 1] = start[N - 1].wrapping_add(k);
                 // SAFETY: `reach` accepted the index, which comes once, and `body` cannot keep its pieces.
@@ -158,25 +159,41 @@ fn nested_for<const THREADS: bool, const N: usize, D: NestedRange<N>, O: NestedO
             }
         }
     } else {
-        share::<THREADS>(len, |position| {
-            let index = D::index(locate(position as u32, N));
-            // SAFETY: as above, as `share` gives each position to one of the smaller groups.
+        let (first, step) = turns::<THREADS>();
+        let (mut offsets, step) = (locate(first, N), locate(step, N));
+        share::<THREADS>(len, |_| {
+            let index = D::index(moved(offsets));
+            // SAFETY: as above, as these offsets are those of the position that `share` gives to this group alone.
             body(index, unsafe { outputs.split(index) });
+            // Adding digits needs no division, and leaves alone an axis whose extent divides the step.
+            let mut carry = 0;
+            for axis in 1..N {
+                let (axis, more) = (N - axis, step[N - axis] + carry);
+                carry = (more != 0 && offsets[axis] + more >= extents[axis] as u32) as u32;
+                offsets[axis] = offsets[axis] + more - carry * extents[axis] as u32;
+            }
+            offsets[0] += step[0] + carry;
         });
     }
 }
 
-/// Gives each position below `len`, which is at most `MAX_LEN`, to one of the smaller groups. Each lane has its own copy of local variables, so
-/// `body` may have lasting effects only on views.
+/// The first position that `share` gives to the calling lane's smaller group, and the distance to each next one.
+#[device]
+fn turns<const THREADS: bool>() -> (u32, u32) {
+    ((Group::rank() / Group::part::<THREADS>()) as u32, (Group::width() / Group::part::<THREADS>()) as u32)
+}
+
+/// Gives each position below `len`, which is at most `MAX_LEN`, to one of the smaller groups. Each lane has its own
+/// copy of local variables, so `body` may have lasting effects only on views.
 #[device]
 pub(super) fn share<const THREADS: bool>(len: usize, mut body: impl FnMut(usize)) {
-    let (first, step) = (Group::rank() / Group::part::<THREADS>(), Group::width() / Group::part::<THREADS>());
+    let ((first, step), len) = (turns::<THREADS>(), len as u32);
     Group::sync();
     Group::within::<THREADS, ()>(|| {
         // Counting rounds, which are the same for all, lets a compiler unroll a loop of constant length.
-        for round in 0..len.div_ceil(step) as u32 {
-            let position = round * step as u32 + first as u32;
-            if len.is_multiple_of(step) || position < len as u32 {
+        for round in 0..len.div_ceil(step) {
+            let position = round * step + first;
+            if len.is_multiple_of(step) || position < len {
                 body(position as usize);
             }
         }

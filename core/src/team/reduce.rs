@@ -77,7 +77,7 @@ fn finish<T: Element, R: Reduction<T, Partial = T>>(
 /// A reduction by a group. Up to 32 of its smaller groups, the *workers*, form a *squad* that folds a leaf at a time.
 /// Each squad takes a subtree. All squads take the same steps, since a shuffle may be a barrier for the whole group.
 ///
-/// The order of operands is right in the first lane of each set, which in the end tells the others.
+/// Only in the first lane of a squad are the operands in order.
 #[device]
 fn together<const THREADS: bool, T: Element, R: Reduction<T, Partial = T>>(
     start: usize,
@@ -90,11 +90,6 @@ fn together<const THREADS: bool, T: Element, R: Reduction<T, Partial = T>>(
     let (worker, squad) = ((rank / part % workers) as u32, (rank / part / workers) as u32);
     let (squads, leaves) = ((Group::width() / part / workers) as u32, len.div_ceil(leaf));
     let span = if squads == 1 { leaves } else { leaves.div_ceil(squads).next_power_of_two() };
-    // Takes in the result of the lane that is `distance` away, if that has one.
-    let join = |own: T, distance: usize, both: bool| {
-        let other = Group::shuffle(own, rank ^ distance, 2 * distance);
-        Group::within::<false, T>(|| if both { Reduction::combine(&reducer, own, other) } else { own })
-    };
     let (mut finished, mut total) = (Group::blank::<[T; DEPTH]>(), Reduction::identity(&reducer));
     for k in 0..span {
         let done = (squad * span + k) * leaf;
@@ -103,7 +98,9 @@ fn together<const THREADS: bool, T: Element, R: Reduction<T, Partial = T>>(
             Group::within::<THREADS, T>(|| own_lanes(first, left, worker, workers as u32, &reducer, &item));
         for level in 0..5 {
             if 16 >> level < workers {
-                partial = join(partial, (16 >> level) * part, true);
+                let distance = (16 >> level) * part;
+                let right = Group::shuffle(partial, rank ^ distance, 2 * distance);
+                partial = Group::within::<false, T>(|| Reduction::combine(&reducer, partial, right));
             }
         }
         Group::within::<false, ()>(|| {
@@ -114,12 +111,18 @@ fn together<const THREADS: bool, T: Element, R: Reduction<T, Partial = T>>(
             }
         });
     }
+    // Each run of as many lanes as there are squads fetches their results, and joins them.
+    let own = rank as u32 % squads;
+    total = Group::shuffle(total, own as usize * workers * part, Group::width());
     for level in 0..5 {
         if 1 << level < squads {
-            total = join(total, (workers * part) << level, (squad ^ 1 << level) * span < leaves);
+            let other = Group::shuffle(total, rank ^ 1 << level, 2 << level);
+            let (left, right) = if own >> level & 1 == 0 { (total, other) } else { (other, total) };
+            let has_right = ((own >> level | 1) << level) * span < leaves;
+            total =
+                Group::within::<false, T>(|| if has_right { Reduction::combine(&reducer, left, right) } else { left });
         }
     }
-    total = Group::shuffle(total, 0, Group::width());
     Group::sync();
     total
 }

@@ -116,12 +116,26 @@ impl<T: Element, const R: usize, S: Space> View<T, R, S> {
 impl<T: Element, const R: usize, S: Space> View<T, R, S> {
     pub fn get<I: ViewIndex<R>>(&self, index: I) -> Option<&T> {
         let axes = index.axes();
+        let mut inside = true;
         for axis in 0..R {
-            if axes[axis] >= self.header.extents[axis] {
-                return None;
-            }
+            inside &= axes[axis] < self.header.extents[axis];
         }
-        Some(&self[axes])
+        // SAFETY: the index is in range if `inside`.
+        unsafe { self.element_if(inside, self.header.address(axes)) }
+    }
+
+    /// On a device, `None` holds the address too, which lets the compiler tell what memory it lies in.
+    ///
+    /// # Safety
+    /// If `inside`, the address is that of an element.
+    #[builder(SomeIf)]
+    #[track_caller]
+    unsafe fn element_if(&self, inside: bool, address: *mut T) -> Option<&T> {
+        if const { S::DEVICE } && !self.header.open {
+            closed(self.allocation(), Location::caller())
+        }
+        // SAFETY: the element is in host memory, and is borrowed through `self`.
+        inside.then(|| unsafe { &*address })
     }
 }
 

@@ -233,7 +233,10 @@ impl<T: Element, S: Space> View<T, 1, S> {
         let (data, len) = (data.cast::<U>(), (len * size_of::<T>()).checked_div(size_of::<U>())?);
         let header = Header { data, extents: [len], strides: [1], allocation, open };
         // SAFETY: the elements are aligned, lie within this view, and borrow it exclusively.
-        (self.is_row_major() && data.is_aligned()).then(|| unsafe { SubViewMut::new(header) })
+        (self.is_row_major()
+            && data.is_aligned()
+            && data.addr().is_multiple_of(crate::backend::element_alignment(size_of::<U>())))
+        .then(|| unsafe { SubViewMut::new(header) })
     }
 }
 

@@ -11,6 +11,7 @@ cases!(
     arguments_are_copies_unless_borrowed,
     operands_are_evaluated_in_order,
     loops_and_labels,
+    an_exit_that_is_never_taken_does_not_end_a_loop,
     patterns_with_guards,
     closures_capture_and_nest,
 );
@@ -30,6 +31,23 @@ fn numbers_keep_their_rust_meaning<S: Space>(space: &S) -> Result<()> {
     )?;
     assert_eq!(found, [([-2, -2, 1, 1], (i32::MAX, i32::MAX, 0, 0, 3_000_000_000), [22, 22], 1 << 40)]);
     Ok(())
+}
+
+fn an_exit_that_is_never_taken_does_not_end_a_loop<S: Space>(space: &S) -> Result<()> {
+    same_as_rust!(space, |i| {
+        let (mut up, mut down) = (0, 0);
+        for j in i..4 * i {
+            let Some(offset) = j.checked_sub(i) else { break };
+            up ^= 5 * offset;
+        }
+        for k in 0..i {
+            if (100 * i).wrapping_sub(3 * k) > 100 * i {
+                break;
+            }
+            down ^= 7 * k;
+        }
+        (up, down)
+    })
 }
 
 fn conditions_short_circuit<S: Space>(space: &S) -> Result<()> {

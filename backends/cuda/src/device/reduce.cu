@@ -84,22 +84,25 @@ INLINE void run(const Launch& launch, Body body, Identity identity, Lift lift, C
     const u32 lane = threadIdx.x % LANES, warp = threadIdx.x / LANES, each = launch.leaves_each;
     const u64 leaves = (launch.len + LEAF - 1) / LEAF;
     auto item = [&](u64 position) { return lift(body(locate<RANK>(launch, position)), position); };
-    __shared__ P shared[SPREAD ? LANES : WARPS];
+    __shared__ P shared[WARPS];
     P value = identity();
     u32 count;
     if constexpr (SPREAD) {
-        // Few and heavy iterations: a block is one leaf, so each has a thread, and the warps join the lanes in turn.
-        u64 position = (u64)blockIdx.x * LEAF + threadIdx.x;
-        P own = value;
-        if (position < launch.len) own = item(position);
-        if (warp == 0) shared[lane] = value;
+        // Heavy iterations: the block takes `each` leaves. Neighbours run at the same time, which fills the GPU sooner
+        // and shares their loads, and then a warp folds each leaf.
+        extern __shared__ __align__(16) u8 granum_items[];
+        P* items = (P*)granum_items;
+        const u64 first = (u64)blockIdx.x * each * LEAF;
+        const u32 len = present(first, each * LEAF, launch.len);
 #pragma unroll 1
-        for (u32 turn = 0; turn < WARPS; turn++) {
-            if (warp == turn && position < launch.len) shared[lane] = combine(shared[lane], own);
-            __syncthreads();
+        for (u32 at = threadIdx.x; at < len; at += BLOCK) items[at] = item(first + at);
+        __syncthreads();
+        count = (len + LEAF - 1) / LEAF;
+        if (warp < count) {
+#pragma unroll 1
+            for (u32 at = warp * LEAF + lane; at < lesser(len, (warp + 1) * LEAF); at += LANES) value = combine(value, items[at]);
+            value = fold_lanes(value, lane, combine);
         }
-        if (warp > 0) return;
-        value = fold_lanes(shared[lane], lane, combine);
     } else {
         const u64 block_first = (u64)blockIdx.x * WARPS * each, first = block_first + warp * each;
         count = present(first, each, leaves);
@@ -129,11 +132,9 @@ INLINE void run(const Launch& launch, Body body, Identity identity, Lift lift, C
             if (!ORDERED || lane == k) value = lanes;
         }
         value = fold_neighbours(value, lane, ORDERED ? count : LANES, combine);
-        if (lane == 0) shared[warp] = value;
-        __syncthreads();
-        if (warp > 0) return;
         count = (present(block_first, WARPS * each, leaves) + each - 1) / each;
-        value = fold_neighbours(shared[lane % WARPS], lane, count, combine);
     }
-    deliver(launch, value, lane, combine);
+    if (lane == 0) shared[warp] = value;
+    __syncthreads();
+    if (warp == 0) deliver(launch, fold_neighbours(shared[lane % WARPS], lane, count, combine), lane, combine);
 }

@@ -7,7 +7,7 @@ use granum_core::ir::{Collective, Expr, Function, Repr, Stmt, Type};
 
 use super::checks::SharedCalls;
 use super::types::is_empty;
-use super::{Checks, Emitter, INFALLIBLE, list, weight};
+use super::{Checks, Emitter, INFALLIBLE, list};
 
 /// The text of one function, in which every statement stays on the line of the Rust that it comes from.
 struct Body {
@@ -146,7 +146,7 @@ impl Emitter {
                 }
                 Stmt::Loop(ref inner) => {
                     // Left to itself, the compiler keeps a short loop that can end early, and with it arrays in memory.
-                    if weight::is_short(inner) {
+                    if self.weights.is_short(inner) {
                         body.push("_Pragma(\"unroll\")");
                     }
                     body.push("for (;;) {");

@@ -50,6 +50,7 @@ pub enum Checks {
 #[derive(Default)]
 struct Emitter {
     types: types::Types,
+    weights: weight::Weights,
     /// The most words that a site reports.
     words: usize,
     prints: bool,
@@ -76,12 +77,13 @@ impl Source {
         let reducer = reducer.map(|function| lowering.function(function, false)).collect::<Result<Vec<_>>>()?;
         let setup = lowering.setup(launch.captures, arguments)?;
         let program = lowering.finish();
-        let schedule = class.schedule(weight::is_light(&program, body));
+        let weights = weight::Weights::of(&program);
+        let schedule = class.schedule(weights.is_light(body));
 
         let name = |(number, function): (usize, &Function<'_>)| format!("fn{number}_{}", identifier(function.name));
         let names = Vec::from_iter(program.functions.iter().enumerate().map(name));
         let mut emitter =
-            Emitter { teams: class.teams().is_some(), checks, names: names.clone(), ..Emitter::default() };
+            Emitter { weights, teams: class.teams().is_some(), checks, names: names.clone(), ..Emitter::default() };
         let mut code = String::new();
         program.tables.iter().enumerate().for_each(|(number, (ty, bytes))| emitter.table(&mut code, number, ty, bytes));
         program

@@ -6,12 +6,27 @@ use granum_core::ir::{Expr, ExprKind, Op, Program, Stmt};
 /// of memory, and copies would only cost registers and compile time.
 const LIGHT: usize = 400;
 
-pub(super) fn is_light(program: &Program<'_>, body: usize) -> bool {
-    let mut weights = Vec::new();
-    for function in &program.functions {
-        weights.push(weight(&function.body, &weights));
+/// The weight of each function of a program.
+#[derive(Default)]
+pub(super) struct Weights(Vec<usize>);
+
+impl Weights {
+    pub(super) fn of(program: &Program<'_>) -> Self {
+        let mut weights = Vec::new();
+        for function in &program.functions {
+            weights.push(weight(&function.body, &weights));
+        }
+        Self(weights)
     }
-    weights[body] <= LIGHT
+
+    pub(super) fn is_light(&self, function: usize) -> bool {
+        self.0[function] <= LIGHT
+    }
+
+    /// Whether a loop has a few small iterations, as one over the axes of a view has.
+    pub(super) fn is_short(&self, body: &[Stmt<'_>]) -> bool {
+        constant_trips(body).is_some_and(|trips| trips <= 8) && weight(body, &self.0) <= 32
+    }
 }
 
 /// Saturates just above `LIGHT`.
@@ -19,7 +34,7 @@ fn weight(statements: &[Stmt<'_>], functions: &[usize]) -> usize {
     let one = |statement: &Stmt<'_>| match statement {
         Stmt::Assign(place, value) => operations(*place) + operations(*value),
         Stmt::Call(function, arguments, _) => {
-            functions.get(*function).unwrap_or(&(LIGHT + 1)) + arguments.iter().copied().map(operations).sum::<usize>()
+            functions[*function] + arguments.iter().copied().map(operations).sum::<usize>()
         }
         Stmt::If(condition, then, otherwise) => {
             operations(*condition) + weight(then, functions) + weight(otherwise, functions)
@@ -42,11 +57,6 @@ fn operations(expr: Expr<'_>) -> usize {
             own + operands.iter().copied().map(operations).sum::<usize>()
         }
     }
-}
-
-/// Whether a loop has a few small iterations and no call, as one over the axes of a view has.
-pub(super) fn is_short(body: &[Stmt<'_>]) -> bool {
-    constant_trips(body).is_some_and(|trips| trips <= 8 && weight(body, &[]) <= 16)
 }
 
 /// The bound of a loop that starts by comparing its counter with a constant.

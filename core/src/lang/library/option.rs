@@ -78,7 +78,7 @@ impl<T: Value> OptionMethods<T> for Option<T> {
 #[library(declare)]
 impl<T: Value + Copy> OptionRefMethods<T> for Option<&T> {
     fn copied(self) -> Option<T> {
-        Some(*self?)
+        if let Some(value) = self { Some(*value) } else { None }
     }
 }
 
