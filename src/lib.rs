@@ -5,6 +5,7 @@ mod any_space;
 mod manual;
 
 pub use any_space::AnySpace;
+pub use granum_algorithms as algorithms;
 pub use granum_core::*;
 #[cfg(feature = "cuda")]
 pub use granum_cuda::{Cuda, MemoryUse};

@@ -1,0 +1,12 @@
+//! Parallel algorithms over views with one axis, with the same results on every backend.
+//!
+//! Each takes the space, then its inputs, then its outputs, and last any function, as a [`kernel!`](granum::kernel).
+
+extern crate granum_core as granum;
+
+mod lengths;
+mod query;
+mod transform;
+
+pub use query::*;
+pub use transform::*;
