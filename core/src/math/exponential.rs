@@ -78,7 +78,8 @@ pub fn ln_of_normal<T: Real>(x: T) -> T {
 fn ln_scaled<T: Real>(x: T, scale: T) -> T {
     // x = 2^k (1 + f), with 1 + f between the roots of 1/2 and of 2.
     let (least, shift) = (T::FRAC_1_SQRT_2().to_bits(), fraction_bits::<T>());
-    let moved = x.abs().to_bits() + (T::ONE.to_bits() - least);
+    // A NaN with its sign set wraps around. A GPU's `abs` would not clear that sign.
+    let moved = x.to_bits().wrapping_add(T::ONE.to_bits() - least);
     let field = moved >> shift;
     let k = T::from_bits(rounder::<T>().to_bits() | field) - (rounder::<T>() + bias::<T>() + scale);
     let f = T::from_bits(moved - (field << shift) + least) - T::ONE;
