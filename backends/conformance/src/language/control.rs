@@ -4,10 +4,12 @@ use granum::prelude::*;
 use granum::{Result, View};
 
 use super::tabulate;
+use crate::support::{assert_elements, scramble};
 
 cases!(
     numbers_keep_their_rust_meaning,
     conditions_short_circuit,
+    nested_loops_run_to_their_end,
     arguments_are_copies_unless_borrowed,
     operands_are_evaluated_in_order,
     loops_and_labels,
@@ -241,4 +243,32 @@ fn closures_capture_and_nest<S: Space>(space: &S) -> Result<()> {
         };
         (twice(affine, 1), total, drawn, clipped(2 * i), twice(move |x| x + i, 1), twice(&affine, 2))
     })
+}
+
+/// With overflow checks, the innermost counter is an operand of a checked sum, which misleads NVIDIA's optimiser.
+fn nested_loops_run_to_their_end<S: Space>(space: &S) -> Result<()> {
+    let (streams, axes, side, groups, low, scale) = (40usize, 3usize, 10usize, 3usize, 0.0, 10.0);
+    let values = Vec::from_iter((0..streams * 96).map(|k| scramble(k) as f64 / u64::MAX as f64));
+    let flat = View::<f64, 1, S>::from_slice(space, "x", &values)?;
+    let sample = flat.reshaped([streams, 96])?;
+    let mut partial = View::<u16, 2, S>::zeros(space, "partial counts", [groups, 1000])?;
+    let count = kernel!(counts = partial.rows(), |group| {
+        for stream in group * 16..streams.min((group + 1) * 16) {
+            for point in 0..96 / axes {
+                let mut cell = 0;
+                for axis in 0..axes {
+                    let place = (sample[[stream, point * axes + axis]] - low) * scale;
+                    cell = cell * side + (place as usize).min(side - 1);
+                }
+                counts[cell] += 1;
+            }
+        }
+    });
+    space.parallel_for("count", 0..groups, count)?;
+    let mut expected = vec![0u16; 3000];
+    for (k, p) in values.chunks(3).enumerate() {
+        expected[k / 512 * 1000 + p.iter().fold(0, |c, x| c * 10 + (x * 10.0) as usize)] += 1;
+    }
+    assert_elements(&partial.to_vec()?, expected, "the histograms");
+    Ok(())
 }

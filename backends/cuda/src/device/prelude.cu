@@ -127,7 +127,9 @@ template <class T, class U, class F> INLINE T saturate(F x) {
 
 template <class U, class T> INLINE bool add_overflows(T a, T b) {
     T sum = wrap<T>((U)a + (U)b);
-    return is_signed<T> ? (T)((a ^ sum) & (b ^ sum)) >> (8 * sizeof(T) - 1) != 0 : sum < a;
+    // Given `sum < a`, NVIDIA's optimiser can end a loop whose counter is `b` after one iteration.
+    T carries = is_signed<T> ? (a ^ sum) & (b ^ sum) : (a & b) | ((a | b) & ~sum);
+    return carries >> (8 * sizeof(T) - 1) != 0;
 }
 
 template <class U, class T> INLINE bool sub_overflows(T a, T b) {
