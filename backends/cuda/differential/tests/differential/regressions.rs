@@ -65,7 +65,7 @@ programs! {
             }
         }
         let narrow = x.i32.0.wrapping_abs().checked_abs().unwrap_or(x.i32.1);
-        outputs([wide[0] as u128, wide[1] as u128, wide[2] as u128, narrow as u128, x.i8.0.abs() as u128])
+        outputs([wide[0] as u128, wide[1] as u128, wide[2] as u128, narrow as u128, (x.i8.0.abs() / 2) as u128])
     }
 
     wide_shifts_that_amount_to_rotations(x) {
