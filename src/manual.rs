@@ -13,6 +13,7 @@ pages! {
     faults
     kernels
     teams
+    graphs
     math
     random
 }

@@ -233,6 +233,38 @@ void spmv(size_t n) {
     report("openmp", micros);
 }
 
+// Fifty steps of conjugate gradients from their start, on a cube of side `n` with a border of zeros.
+void cg(size_t n) {
+    constexpr int steps = 50;
+    const size_t side = n + 2, plane = side * side, cells = side * plane;
+    auto solution = zeros<double>(cells), residual = zeros<double>(cells), direction = zeros<double>(cells), image = zeros<double>(cells);
+    double *x = solution.data(), *r = residual.data(), *p = direction.data(), *ap = image.data(), rr = 0;
+    auto interior = [=](auto term) {
+        double sum = 0;
+#pragma omp parallel for collapse(2) reduction(+ : sum) firstprivate(term)
+        for (size_t i = 1; i <= n; i++) {
+            for (size_t j = 1; j <= n; j++) {
+#pragma omp simd reduction(+ : sum)
+                for (size_t k = 1; k <= n; k++) sum += term(i * plane + j * side + k);
+            }
+        }
+        return sum;
+    };
+    auto laplacian = [=](const double* u, size_t c) {
+        return 6 * u[c] - (u[c - plane] + u[c + plane] + u[c - side] + u[c + side] + u[c - 1] + u[c + 1]);
+    };
+    double micros = measure([&] {
+        rr = interior([=](size_t c) { return x[c] = 0, r[c] = p[c] = 1; });
+        for (int step = 0; step < steps; step++) {
+            double alpha = rr / interior([=](size_t c) { return p[c] * (ap[c] = laplacian(p, c)); }), before = rr;
+            rr = interior([=](size_t c) { return x[c] += alpha * p[c], r[c] -= alpha * ap[c], r[c] * r[c]; });
+            interior([=, beta = rr / before](size_t c) { return p[c] = r[c] + beta * p[c], 0.0; });
+        }
+    });
+    check_close("the squared residual", rr, interior([=](size_t c) { return std::pow(1 - laplacian(x, c), 2); }), 1e-6 * rr);
+    report("openmp", micros / steps);
+}
+
 void nbody(size_t n) {
     auto xs = input<float>(0, n), ys = input<float>(1, n), zs = input<float>(2, n), out = zeros<float>(3 * n);
     Buffer<float> masses(n, [=](size_t i) { return nbody_mass(i, n); });
@@ -333,6 +365,8 @@ int main(int argc, char** argv) {
         {"nbody_f32_exact", nbody},
         {"team_gemv_f64", gemv},
         {"spmv_csr_f64", spmv},
+        {"cg_step_64", cg},
+        {"cg_step_256", cg},
     };
     return run_peer(argc, argv, workloads);
 }

@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+pub use crate::graph::refuse_while_recording;
 pub use crate::lang::describe::Description;
 pub use crate::lower::{Arguments, Capture, Lowering, ViewUse, Widths};
 pub use crate::reduce::{LANES, LEAF};
@@ -39,6 +40,13 @@ impl Backend {
         match self {
             Self::Host(executor) => executor.name(),
             Self::Device(device) => device.name(),
+        }
+    }
+
+    pub(crate) fn max_scratch(&self) -> usize {
+        match self {
+            Self::Host(_) => crate::team::HOST_SCRATCH,
+            Self::Device(device) => device.max_scratch(),
         }
     }
 }
@@ -129,7 +137,7 @@ pub struct Launch<'a> {
     pub end: &'a [usize],
     /// The kernel: a function of its captures by reference, an index, and its outputs by reference.
     pub body: Description,
-    /// The kernel's captures, its outputs, and the reducer of a reduction or the view for a [`Team`]'s results.
+    /// The kernel's captures, its outputs, the reducer of a reduction, and the view that results go to.
     pub captures: &'a [Capture<'a>],
     /// Whether every access at an index plus a constant is known to be in range.
     pub proved: bool,
@@ -172,10 +180,24 @@ pub struct Reduce {
     pub combine: Description,
     /// Whether the result depends on the order of combination.
     pub ordered: bool,
-    /// Where on the host the final partial result goes, before `launch` returns.
+    /// Where the final partial result goes: on the host before `launch` returns, or if `stays` on the device.
     pub result: *mut u8,
+    /// Whether the result stays on the device, so that the launch is only queued.
+    pub stays: bool,
     /// The size and alignment of a partial result, which is plain data of at most 1 KiB.
     pub layout: MemoryLayout,
+}
+
+/// Shows each launch of a graph, in order, to the function that it is given.
+pub type Launches<'a> = &'a dyn Fn(&dyn Fn(&Launch<'_>) -> Result<()>) -> Result<()>;
+
+/// A device's own form of a graph.
+pub trait Replay: Send {
+    /// Queues the launches, as [`Device::launch`] would.
+    ///
+    /// # Safety
+    /// Their views are borrowed as they would be for that.
+    unsafe fn replay(&mut self) -> Result<()>;
 }
 
 /// A device with its own memory, which runs its work in the order of the calls.
@@ -226,7 +248,7 @@ pub unsafe trait Device: Any + Send + Sync {
     /// `from` has `len` bytes within `allocation`, which is this device's, and `to` has `len` writable bytes.
     unsafe fn download(&self, allocation: &Allocation, from: *const u8, to: *mut u8, len: usize) -> Result<()>;
 
-    /// Queues a launch; a reduction also waits for its result. A view in memory that this device cannot reach is
+    /// Queues a launch; a reduction to the host also waits for its result. A view in memory that this device cannot reach is
     /// refused with [`foreign_view`].
     ///
     /// # Safety
@@ -235,6 +257,14 @@ pub unsafe trait Device: Any + Send + Sync {
 
     /// Waits for all queued work, and reports a fault that concerns the calling thread.
     fn fence(&self) -> Result<()>;
+
+    /// Turns the launches of a graph into a form that is cheaper to queue. With `None`, a replay launches them in turn.
+    ///
+    /// # Safety
+    /// The launches are ones that the library built, none waits for a result, and their views outlive the result.
+    unsafe fn prepare(self: Arc<Self>, _launches: Launches<'_>) -> Result<Option<Box<dyn Replay>>> {
+        Ok(None)
+    }
 
     /// Queues a copy into a view of this device. If the source is that of another, which this one
     /// [`reaches`](Self::reaches), the copy is complete on return.

@@ -3,14 +3,16 @@
 use std::alloc::Layout;
 use std::mem::MaybeUninit;
 
-use crate::backend::{AfterFault, Backend, Capture, Device, Launch, Reduce, Team};
+use crate::backend::{AfterFault, Backend, Capture, Device, Executor, Launch, Reduce, Team, foreign_view};
 use crate::domain::Bounds;
 use crate::error::invalid;
+use crate::graph::{Receiver, Recording, is_recording, unrecorded};
 use crate::kernel::{Reach, Run};
 use crate::lang::describe::Describe;
 use crate::team::Demand;
 use crate::{
-    Body, Coordinates, DeviceType, Element, Kernel, OwnedView, Reduction, Result, Space, host, kernel, reduce,
+    Body, Coordinates, DeviceType, Element, Kernel, OwnedView, Reduction, Result, Space, SubViewMut, View, host,
+    kernel, reduce,
 };
 
 /// The most bytes that a kernel's captures and outputs may take, with all that they refer to. CUDA allows 4 KiB of
@@ -48,6 +50,75 @@ pub(crate) fn admit<I: Coordinates, B: Run<I>>(
     }
 }
 
+/// What takes a kernel's values of type `T` in a launch that nobody waits for. It borrows nothing but a view.
+pub(crate) trait Sink<T>: DeviceType {
+    fn on_host<I: Coordinates, B: Run<I, Result = T>>(
+        &self,
+        executor: &dyn Executor,
+        label: &str,
+        bounds: &Bounds<I>,
+        body: &B,
+    ) -> Result<()>;
+    fn on_device(&self) -> Results<'_>;
+}
+
+impl Sink<()> for () {
+    #[inline]
+    fn on_host<I: Coordinates, B: Run<I, Result = ()>>(
+        &self,
+        executor: &dyn Executor,
+        label: &str,
+        bounds: &Bounds<I>,
+        body: &B,
+    ) -> Result<()> {
+        host::for_each(executor, label, bounds, body)
+    }
+
+    #[inline]
+    fn on_device(&self) -> Results<'_> {
+        Results::None
+    }
+}
+
+/// A reducer, and the view for its result.
+impl<T: Element, R: Reduction<T, Partial = T>, S: Space> Sink<T> for (R, SubViewMut<'_, T, 0, S>) {
+    fn on_host<I: Coordinates, B: Run<I, Result = T>>(
+        &self,
+        executor: &dyn Executor,
+        label: &str,
+        bounds: &Bounds<I>,
+        body: &B,
+    ) -> Result<()> {
+        if let Backend::Device(_) = self.1.allocation().backend() {
+            return Err(foreign_view(label, executor.name(), self.1.allocation()));
+        }
+        // SAFETY: the view's one element is in host memory, and is borrowed exclusively.
+        host::reduce(executor, label, bounds, &self.0, body).map(|total| unsafe { self.1.header.data.write(total) })
+    }
+
+    fn on_device(&self) -> Results<'_> {
+        let reduce = Reduce { stays: true, ..reduction::<T, R>(self.1.header.data) };
+        Results::Reduce(reduce, [Capture::new(&self.0, false), Capture::new(&self.1, true)])
+    }
+}
+
+/// A view with an element for each team.
+impl<T: Element, S: Space> Sink<T> for SubViewMut<'_, T, 1, S> {
+    fn on_host<I: Coordinates, B: Run<I, Result = T>>(
+        &self,
+        _: &dyn Executor,
+        _: &str,
+        _: &Bounds<I>,
+        _: &B,
+    ) -> Result<()> {
+        unreachable!("the host reduces a league like any range")
+    }
+
+    fn on_device(&self) -> Results<'_> {
+        Results::Store(self.header.data.cast(), Capture::new(self, true))
+    }
+}
+
 #[inline]
 pub(crate) fn for_each<S: Space, I: Coordinates, B: Body<I, Output = ()>>(
     backend: &Backend,
@@ -55,11 +126,48 @@ pub(crate) fn for_each<S: Space, I: Coordinates, B: Body<I, Output = ()>>(
     bounds: &Bounds<I>,
     kernel: &Kernel<I, B>,
 ) -> Result<()> {
+    run_or_record::<S, I, B, ()>(backend, label, bounds, kernel, ())
+}
+
+#[inline]
+fn run_or_record<S: Space, I: Coordinates, B: Body<I>, K: Sink<B::Output>>(
+    backend: &Backend,
+    label: &str,
+    bounds: &Bounds<I>,
+    kernel: &Kernel<I, B>,
+    sink: K,
+) -> Result<()> {
+    if is_recording() {
+        return Recording::with(|recording| recording.launch::<S, I, B, K>(backend, label, bounds, kernel, sink));
+    }
+    run::<S, I, B, K>(backend, label, bounds, kernel, &sink, None)
+}
+
+/// Runs a launch on the host, or shows it to `receiver`, or else queues it on the device.
+#[inline]
+pub(crate) fn run<S: Space, I: Coordinates, B: Body<I>, K: Sink<B::Output>>(
+    backend: &Backend,
+    label: &str,
+    bounds: &Bounds<I>,
+    kernel: &Kernel<I, B>,
+    sink: &K,
+    receiver: Option<Receiver<'_>>,
+) -> Result<()> {
     match backend {
-        Backend::Host(executor) if const { S::HOST } => host::for_each(&**executor, label, bounds, &kernel.body),
-        Backend::Device(device) if const { S::DEVICE } => on_device(&**device, label, bounds, kernel, Results::None),
+        Backend::Host(executor) if const { S::HOST } => sink.on_host(&**executor, label, bounds, &kernel.body),
+        Backend::Device(device) if const { S::DEVICE } => {
+            on_device(&**device, label, bounds, kernel, sink.on_device(), receiver)
+        }
         _ => unreachable!("a space has the kind of backend that it declares"),
     }
+}
+
+/// A reduction whose result goes to the host.
+fn reduction<T: Element, R: Reduction<T>>(result: *mut R::Partial) -> Reduce {
+    const { assert!(size_of::<R::Partial>() <= MAX_PARTIAL, "a reduction's value may take at most 1 KiB") };
+    let (identity, lift, combine) = reduce::descriptions::<T, R>();
+    let (ordered, layout) = (R::ORDERED, Layout::new::<R::Partial>());
+    Reduce { identity, lift, combine, ordered, result: result.cast(), stays: false, layout }
 }
 
 #[inline]
@@ -70,7 +178,6 @@ pub(crate) fn reduce<S: Space, I: Coordinates, T: Element, R: Reduction<T>, B: B
     reducer: &R,
     kernel: &Kernel<I, B>,
 ) -> Result<R::Partial> {
-    const { assert!(size_of::<R::Partial>() <= MAX_PARTIAL, "a reduction's value may take at most 1 KiB") };
     match backend {
         Backend::Host(executor) if const { S::HOST } => host::reduce(&**executor, label, bounds, reducer, &kernel.body),
         Backend::Device(device) if const { S::DEVICE } && bounds.len == 0 => {
@@ -78,10 +185,9 @@ pub(crate) fn reduce<S: Space, I: Coordinates, T: Element, R: Reduction<T>, B: B
         }
         Backend::Device(device) if const { S::DEVICE } => {
             let mut result = MaybeUninit::<R::Partial>::uninit();
-            let (identity, lift, combine) = reduce::descriptions::<T, R>();
-            let (ordered, layout) = (R::ORDERED, Layout::new::<R::Partial>());
-            let reduce = Reduce { identity, lift, combine, ordered, result: result.as_mut_ptr().cast(), layout };
-            on_device(&**device, label, bounds, kernel, Results::Reduce(reduce, Capture::new(reducer, false)))?;
+            let captures = [Capture::new(reducer, false), Capture::new(&(), false)];
+            let results = Results::Reduce(reduction::<T, R>(result.as_mut_ptr()), captures);
+            on_device(&**device, label, bounds, kernel, results, None)?;
             // SAFETY: a device that succeeds has stored the result.
             Ok(unsafe { result.assume_init() })
         }
@@ -89,32 +195,49 @@ pub(crate) fn reduce<S: Space, I: Coordinates, T: Element, R: Reduction<T>, B: B
     }
 }
 
-/// On a device, teams store their results, and a plain reduction takes them from there.
-pub(crate) fn reduce_teams<S: Space, I: Coordinates, T: Element, R: Reduction<T>, B: Body<I, Output = T>>(
-    space: &S,
+#[inline]
+pub(crate) fn reduce_into<
+    S: Space,
+    I: Coordinates,
+    T: Element,
+    R: Reduction<T, Partial = T>,
+    B: Body<I, Output = T>,
+>(
+    backend: &Backend,
     label: &str,
     bounds: &Bounds<I>,
-    reducer: &R,
+    reducer: R,
+    result: &mut View<T, 0, S>,
     kernel: &Kernel<I, B>,
-) -> Result<R::Partial> {
-    let backend @ Backend::Device(device) = space.backend() else { unreachable!("the caller has a device") };
-    let results = OwnedView::<T, 1, S>::dense(backend, label, [bounds.len], [0], false)?;
-    on_device(
-        &**device,
-        label,
-        bounds,
-        kernel,
-        Results::Store(results.header.data.cast(), Capture::new(&results, true)),
-    )?;
-    let positions = Bounds::new(label, (0, bounds.len))?;
-    reduce::<S, _, _, _, _>(backend, label, &positions, reducer, &kernel!(|i: usize| results[i]))
+) -> Result<()> {
+    if bounds.len == 0 {
+        return result.fill(reducer.identity());
+    }
+    run_or_record::<S, I, B, _>(backend, label, bounds, kernel, (reducer, result.as_view_mut()))
+}
+
+/// On a device, teams store their results, and a plain reduction over their positions takes them from there.
+pub(crate) fn team_results<S: Space, I: Coordinates, T: Element, B: Body<I, Output = T>>(
+    backend: &Backend,
+    label: &str,
+    bounds: &Bounds<I>,
+    kernel: &Kernel<I, B>,
+) -> Result<(OwnedView<T, 1, S>, Bounds<usize>)> {
+    let mut results = unrecorded(|| OwnedView::dense(backend, label, [bounds.len], [0], false))?;
+    run_or_record::<S, I, B, _>(backend, label, bounds, kernel, results.as_view_mut())?;
+    Ok((results, Bounds::new(label, (0, bounds.len))?))
+}
+
+/// The kernel that returns the elements of a view.
+pub(crate) fn reading<T: Element, S: Space>(view: &View<T, 1, S>) -> Kernel<usize, impl Body<usize, Output = T>> {
+    kernel!(move |i: usize| view[i])
 }
 
 /// What becomes of the values that a kernel returns on a device.
 pub(crate) enum Results<'a> {
     None,
-    /// They are combined by the captured reducer.
-    Reduce(Reduce, Capture<'a>),
+    /// They are combined by the first capture. The second is the view for a result that stays on the device.
+    Reduce(Reduce, [Capture<'a>; 2]),
     /// Teams store them from this address, in the captured view.
     Store(*mut u8, Capture<'a>),
 }
@@ -126,9 +249,11 @@ fn on_device<I: Coordinates, B: Body<I>>(
     bounds: &Bounds<I>,
     kernel: &Kernel<I, B>,
     results: Results<'_>,
+    receiver: Option<Receiver<'_>>,
 ) -> Result<()> {
     // SAFETY: the library builds this launch.
-    describe(label, bounds, kernel, results, device.max_scratch(), &|launch| unsafe { device.launch(launch) })
+    let queue = |launch: &Launch<'_>| unsafe { device.launch(launch) };
+    describe(label, bounds, kernel, results, device.max_scratch(), receiver.unwrap_or(&queue))
 }
 
 /// Shows `receive` the launch of a kernel, unless that is empty.
@@ -138,23 +263,29 @@ pub(crate) fn describe<I: Coordinates, B: Body<I>>(
     kernel: &Kernel<I, B>,
     results: Results<'_>,
     max_scratch: usize,
-    receive: &dyn Fn(&Launch<'_>) -> Result<()>,
+    receive: Receiver<'_>,
 ) -> Result<()> {
     if bounds.len == 0 {
         return Ok(());
     }
     let (safe, Demand { bytes: [scratch, large_scratch], .. }) = admit(label, bounds, &kernel.body, max_scratch)?;
-    let (reduction, stored, last) = match results {
-        Results::None => (None, None, Capture::new(&(), false)),
-        Results::Reduce(reduce, reducer) => (Some(reduce), None, reducer),
-        Results::Store(address, view) => (None, Some(address), view),
+    let nothing = Capture::new(&(), false);
+    let (reduction, stored, [reducer, destination]) = match results {
+        Results::None => (None, None, [nothing; 2]),
+        Results::Reduce(reduce, captures) => (Some(reduce), None, captures),
+        Results::Store(address, view) => (None, Some(address), [nothing, view]),
     };
     receive(&Launch {
         label,
         start: bounds.start.as_slice(),
         end: bounds.end.as_slice(),
         body: B::Description::describe,
-        captures: &[Capture::new(kernel.body.captures(), false), Capture::new(kernel.body.outputs(), true), last],
+        captures: &[
+            Capture::new(kernel.body.captures(), false),
+            Capture::new(kernel.body.outputs(), true),
+            reducer,
+            destination,
+        ],
         proved: safe == (bounds.start, bounds.end),
         fused: kernel.fused,
         after_fault: AfterFault::Skip,

@@ -9,6 +9,7 @@ pub mod backend;
 mod direct;
 mod domain;
 mod error;
+mod graph;
 mod host;
 pub mod ir;
 mod kernel;
@@ -31,6 +32,7 @@ compile_error!("Granum needs a 64-bit little-endian host, since host and device 
 pub use domain::{Coordinates, Domain};
 pub use error::{Cause, Error, ErrorKind, Fault, Result};
 pub use granum_macros::{DeviceType, Element, device, kernel};
+pub use graph::{Graph, Lend};
 pub use kernel::{Body, Function, Functor, Kernel};
 pub use lang::ops;
 pub use num_complex::Complex;

@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use crate::backend::{Backend, Executor};
+use crate::backend::{Backend, Executor, refuse_while_recording};
 use crate::domain::Bounds;
-use crate::{Body, Domain, Element, Kernel, Outputs, Reduction, Result, host, launch};
+use crate::{Body, Domain, Element, Graph, Kernel, Outputs, Reduction, Result, View, host, launch};
 
 /// A place where views live and kernels run. Cloning a space gives another handle to the same one.
 ///
@@ -49,26 +49,55 @@ pub unsafe trait Space: Clone + Send + Sync + 'static {
         reducer: R,
         kernel: Kernel<D::Index, B>,
     ) -> Result<R::Output<D::Index>> {
+        refuse_while_recording(|| format!("bring the result of {label:?} to the host"))?;
         let bounds = Bounds::of(label, &range)?;
         let partial = match self.backend() {
-            Backend::Device(_) if const { Self::DEVICE && D::IS_LEAGUE } => {
-                launch::reduce_teams(self, label, &bounds, &reducer, &kernel)?
+            backend @ Backend::Device(_) if const { Self::DEVICE && D::IS_LEAGUE } => {
+                let (results, positions) = launch::team_results::<Self, _, _, _>(backend, label, &bounds, &kernel)?;
+                launch::reduce::<Self, _, _, _, _>(backend, label, &positions, &reducer, &launch::reading(&results))?
             }
             backend => launch::reduce::<Self, _, _, _, _>(backend, label, &bounds, &reducer, &kernel)?,
         };
         Ok(reducer.finish(partial, &bounds))
     }
 
+    /// Like [`parallel_reduce`](Self::parallel_reduce), but leaves the result in a view with no axes, where later
+    /// kernels read it as `result[[]]`. A device only queues the launch. `MinLoc` and `MaxLoc` are not available.
+    #[inline]
+    fn parallel_reduce_into<D: Domain, T: Element, R: Reduction<T, Partial = T>, B: Body<D::Index, Output = T>>(
+        &self,
+        label: &str,
+        range: D,
+        reducer: R,
+        result: &mut View<T, 0, Self>,
+        kernel: Kernel<D::Index, B>,
+    ) -> Result<()> {
+        let bounds = Bounds::of(label, &range)?;
+        match self.backend() {
+            backend @ Backend::Device(_) if const { Self::DEVICE && D::IS_LEAGUE } => {
+                let (results, positions) = launch::team_results::<Self, _, _, _>(backend, label, &bounds, &kernel)?;
+                launch::reduce_into(backend, label, &positions, reducer, result, &launch::reading(&results))
+            }
+            backend => launch::reduce_into(backend, label, &bounds, reducer, result, &kernel),
+        }
+    }
+
+    /// Records the launches and copies that `work` makes on this space and on this thread, without running them.
+    ///
+    /// What needs a result, such as [`parallel_reduce`](Self::parallel_reduce) or [`View::read`], is an error there, and
+    /// so is creating a view.
+    fn record(&self, label: &str, work: impl FnOnce() -> Result<()>) -> Result<Graph> {
+        Graph::record(self.backend(), label, work)
+    }
+
     /// The most bytes of [`scratch`](crate::scratch) that a team can have. Each view takes a multiple of 16.
     fn max_scratch(&self) -> usize {
-        match self.backend() {
-            Backend::Host(_) => crate::team::HOST_SCRATCH,
-            Backend::Device(device) => device.max_scratch(),
-        }
+        self.backend().max_scratch()
     }
 
     /// Waits until all work on this space has finished, and reports any fault in it.
     fn fence(&self) -> Result<()> {
+        refuse_while_recording(|| "fence".to_owned())?;
         match self.backend() {
             Backend::Host(_) => Ok(()),
             Backend::Device(device) => device.fence(),
@@ -94,6 +123,7 @@ pub unsafe trait HostSpace: Space {
         outputs: P,
         body: impl Fn(D::Index, P::Pieces<'_>) + Sync,
     ) -> Result<()> {
+        refuse_while_recording(|| format!("run the plain closure {label:?}"))?;
         let bounds = Bounds::of(label, &range)?;
         host::for_each(executor(self), label, &bounds, &host::Closure::new(outputs, body))
     }
@@ -107,6 +137,7 @@ pub unsafe trait HostSpace: Space {
         outputs: P,
         body: impl Fn(D::Index, P::Pieces<'_>) -> T + Sync,
     ) -> Result<R::Output<D::Index>> {
+        refuse_while_recording(|| format!("run the plain closure {label:?}"))?;
         let bounds = Bounds::of(label, &range)?;
         let partial = host::reduce(executor(self), label, &bounds, &reducer, &host::Closure::new(outputs, body))?;
         Ok(reducer.finish(partial, &bounds))

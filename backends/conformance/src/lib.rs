@@ -30,6 +30,7 @@ pub mod child;
 mod copies;
 mod edge_cases;
 mod faults;
+mod graphs;
 mod language;
 mod large;
 mod launches;
@@ -57,6 +58,7 @@ pub fn cases<S: Space>() -> Vec<Case<S>> {
         random_streams::cases(),
         random_distributions::cases(),
         teams::cases(),
+        graphs::cases(),
     ];
     groups.concat()
 }

@@ -222,6 +222,8 @@ impl Geometry {
         words.extend([state, sequence, skip, len, self.leaves_each as u64, tickets, partials, mailbox]);
         let team = launch.team.map(|team| [team.scratch, team.large_scratch, team.results.map_or(0, <*mut u8>::addr)]);
         let [scratch, large_scratch, results] = team.unwrap_or_default().map(|word| word as u64);
+        let results =
+            launch.reduction.filter(|reduce| reduce.stays).map_or(results, |reduce| reduce.result.addr() as u64);
         words.extend([scratch, large_scratch, large, results]);
         for (axis, (&start, extent)) in launch.start.iter().zip(extents(launch)).enumerate() {
             // For n below 2^31, n / extent is n * multiplier >> shift (Granlund and Montgomery, 1994).

@@ -6,13 +6,14 @@ use std::ffi::c_void;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use granum_core::backend::{
-    AfterFault, Allocation, Arguments, CopyPlan, Device, Launch, Memory, ViewUse, foreign_view,
+    AfterFault, Allocation, Arguments, CopyPlan, Device, Launch, Launches, Memory, Replay, ViewUse, foreign_view,
 };
 use granum_core::{Layout, Result};
 use rustc_hash::FxHashMap;
 
 use crate::geometry::{Addresses, Class};
 use crate::gpu::{Gpu, Kernel};
+use crate::graph::Graph;
 use crate::journal::{Ledger, Use};
 use crate::memory::{Block, PinnedMemory, ViewMemory, padded};
 use crate::queue::{Queue, Submission, waits_by_itself};
@@ -60,6 +61,24 @@ impl Instance {
 
     pub(crate) fn gpu(&self) -> &Gpu {
         &self.stream.gpu
+    }
+
+    pub(crate) fn stream(&self) -> &Arc<Stream> {
+        &self.stream
+    }
+
+    /// Does `work` with the queue to itself.
+    pub(crate) fn queue<T>(&self, work: impl FnOnce(&mut Queue) -> Result<T>) -> Result<T> {
+        work(&mut self.lock()?.queue)
+    }
+
+    /// The kernel and the views of a launch, and whether those are all this instance's.
+    pub(crate) fn resolve(&self, launch: &Launch<'_>) -> Result<(Arc<Kernel>, Vec<Use>, bool)> {
+        let mut locked = self.lock()?;
+        let is_alone = self.pack(&mut locked, launch)?.is_empty();
+        let (key, uses) = (locked.key.clone(), std::mem::take(&mut locked.uses));
+        drop(locked);
+        Ok((self.compile(&key, launch)?, uses, is_alone))
     }
 
     fn lock(&self) -> Result<MutexGuard<'_, Locked>> {
@@ -221,13 +240,17 @@ unsafe impl Device for Instance {
             if let Some(sites) = sites {
                 queue.print(&sites)?;
             }
-            match &launch.reduction {
+            match launch.reduction.as_ref().filter(|reduce| !reduce.stays) {
                 Some(reduce) if others.is_empty() => queue.receive(reduce),
                 Some(reduce) => queue.receive(reduce).and(queue.settle()),
                 None if others.is_empty() => Ok(()),
                 None => queue.wait(),
             }
         }
+    }
+
+    unsafe fn prepare(self: Arc<Self>, launches: Launches<'_>) -> Result<Option<Box<dyn Replay>>> {
+        Ok(Graph::new(self, launches)?.map(|graph| Box::new(graph) as _))
     }
 
     fn fence(&self) -> Result<()> {

@@ -87,16 +87,37 @@ impl Ledger {
 }
 
 /// One view of a launch.
+#[derive(Clone)]
 pub(crate) struct Use {
     pub(crate) id: usize,
     pub(crate) ledger: Arc<Ledger>,
     pub(crate) written: bool,
 }
 
+/// The launches of a graph, which carry the same numbers in every replay. Those lie beyond all sequence numbers.
+pub(crate) struct Nodes {
+    pub(crate) first: u64,
+    pub(crate) launches: Vec<(String, Arc<Kernel>)>,
+}
+
+impl Nodes {
+    /// The first of more numbers than a graph can have launches.
+    pub(crate) fn reserve() -> u64 {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        1 << 63 | NEXT.fetch_add(1 << 28, Relaxed)
+    }
+}
+
+/// What was queued.
+pub(crate) enum Work {
+    Launch(Arc<Kernel>),
+    Replay(Arc<Nodes>),
+}
+
 struct Entry {
     sequence: u64,
     thread: ThreadId,
-    kernel: Arc<Kernel>,
+    work: Work,
     after_fault: AfterFault,
     /// How many of the journal's label bytes and uses are this launch's.
     label: usize,
@@ -134,14 +155,14 @@ impl Journal {
         &mut self,
         sequence: u64,
         label: &str,
-        kernel: Arc<Kernel>,
+        work: Work,
         after_fault: AfterFault,
         uses: &mut Vec<Use>,
     ) {
         self.entries.push_back(Entry {
             sequence,
             thread: ThreadId::current(),
-            kernel,
+            work,
             after_fault,
             label: label.len(),
             uses: uses.len(),
@@ -159,18 +180,27 @@ impl Journal {
         self.uses.drain(..uses);
     }
 
-    /// Takes in the fault of launch `sequence`, once the stream is idle.
+    /// Takes in the fault of the launch with this number, once the stream is idle. In a graph, it counts as a fault of
+    /// the first replay that is unconfirmed.
     ///
     /// # Safety
     /// The report is what that launch's kernel wrote.
-    pub(crate) unsafe fn fail(&mut self, sequence: u64, report: &Report) {
+    pub(crate) unsafe fn fail(&mut self, number: u64, report: &Report) {
+        let culprit = self.entries.iter().find_map(|entry| match &entry.work {
+            Work::Launch(kernel) => (entry.sequence == number).then(|| (entry.sequence, None, Arc::clone(kernel))),
+            Work::Replay(nodes) => {
+                let (label, kernel) = nodes.launches.get(number.wrapping_sub(nodes.first) as usize)?;
+                Some((entry.sequence, Some(label.clone()), Arc::clone(kernel)))
+            }
+        });
+        let (sequence, label, kernel) = culprit.expect("a launch stays in the journal until it is confirmed");
         self.confirm(sequence - 1);
-        let culprit = self.entries.front().expect("a launch stays in the journal until it is confirmed");
-        let site = culprit.kernel.source.as_ref().expect("only generated kernels fault").sites[report.site as usize];
+        let site = kernel.source.as_ref().expect("only generated kernels fault").sites[report.site as usize];
         let view = |id| {
             self.uses.iter().find(|used| used.id == id).map(|used| used.ledger.label.to_string()).unwrap_or_default()
         };
-        let kernel = String::from_utf8_lossy(&Vec::from_iter(self.labels.range(..culprit.label).copied())).into_owned();
+        let own_label = Vec::from_iter(self.labels.range(..self.entries[0].label).copied());
+        let kernel = label.unwrap_or_else(|| String::from_utf8_lossy(&own_label).into_owned());
         // SAFETY: the caller vouches for the words.
         let cause = unsafe { site.decode(&report.words, view) };
         let fault = Fault { kernel, file: site.file, line: site.line, cause };

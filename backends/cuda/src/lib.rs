@@ -7,6 +7,7 @@ mod cache;
 mod compiler;
 mod geometry;
 mod gpu;
+mod graph;
 mod instance;
 mod journal;
 mod mailbox;

@@ -14,7 +14,7 @@ use granum_core::{Cause, Error, ErrorKind, Result};
 
 use crate::geometry::Addresses;
 use crate::gpu::{Checked, Kernel};
-use crate::journal::{Journal, Use};
+use crate::journal::{Journal, Nodes, Use, Work};
 use crate::mailbox::{Mailbox, Pinned, Report, State};
 use crate::memory::Block;
 use crate::stream::{Event, Stream};
@@ -32,8 +32,9 @@ pub(crate) struct Queue {
     sequence: u64,
     checkpoint: Event,
     state: Block,
-    tickets: Block,
-    partials: Block,
+    tallies: Tallies,
+    /// How many faults there have been.
+    pub(crate) faults: u64,
     mailbox: Pinned<Mailbox>,
     prints: Option<Pinned<Report>>,
 }
@@ -61,17 +62,80 @@ pub(crate) fn waits_by_itself(kernel: &Kernel) -> Result<bool> {
     Ok(architecture >= 90 && kernel.source.as_ref().is_some_and(|source| source.schedule.early))
 }
 
+impl Submission<'_> {
+    /// # Safety
+    /// The parameters are those that the kernel takes.
+    pub(crate) unsafe fn enqueue(&mut self, stream: &Stream) -> Result<()> {
+        let Self { label, early, grid: [x, y, z], block: [width, height], shared, .. } = *self;
+        let mut start_early = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let configuration = sys::CUlaunchConfig {
+            gridDimX: x,
+            gridDimY: y,
+            gridDimZ: z,
+            blockDimX: width,
+            blockDimY: height,
+            blockDimZ: 1,
+            sharedMemBytes: shared as u32,
+            hStream: stream.handle,
+            attrs: &mut start_early,
+            numAttrs: early.into(),
+        };
+        // SAFETY: the caller vouches for the parameters.
+        let status = unsafe {
+            sys::cuLaunchKernelEx(
+                &configuration,
+                self.kernel.function,
+                self.parameters.as_mut_ptr(),
+                std::ptr::null_mut(),
+            )
+        };
+        if status == CUresult::CUDA_SUCCESS { Ok(()) } else { status.doing(&format!("launch {label:?}")) }
+    }
+}
+
+/// Where the blocks of a reduction count their arrivals and leave their results.
+pub(crate) struct Tallies {
+    pub(crate) tickets: Block,
+    pub(crate) partials: Block,
+}
+
+impl Tallies {
+    pub(crate) fn new(stream: &Arc<Stream>) -> Result<Self> {
+        Ok(Self { tickets: Block::new(stream, "", 0, false)?, partials: Block::new(stream, "", 0, false)? })
+    }
+
+    /// Makes room for this many blocks. Each level of their tree has a 256th of the nodes below.
+    pub(crate) fn reserve(&mut self, stream: &Arc<Stream>, blocks: usize, reduce: &Reduce) -> Result<()> {
+        let groups = blocks / 128 + 8;
+        let partials = (blocks + groups) * reduce.layout.size().next_multiple_of(4).max(4);
+        for (block, size) in [(&mut self.tickets, 4 * groups), (&mut self.partials, partials)] {
+            if block.size < size {
+                *block = Block::new(stream, "reduction scratch", size.next_power_of_two(), true)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A reduction that lost threads has left its counters anywhere.
+    pub(crate) fn clear(&self) -> Result<()> {
+        if self.tickets.size > 0 { self.tickets.zero() } else { Ok(()) }
+    }
+}
+
 impl Queue {
     pub(crate) fn new(stream: &Arc<Stream>) -> Result<Self> {
-        let block = |size| Block::new(stream, "scratch", size, false);
         let queue = Self {
             stream: Arc::clone(stream),
             journal: Journal::default(),
             sequence: 0,
             checkpoint: Event::new()?,
-            state: block(size_of::<State>())?,
-            tickets: block(0)?,
-            partials: block(0)?,
+            state: Block::new(stream, "scratch", size_of::<State>(), false)?,
+            tallies: Tallies::new(stream)?,
+            faults: 0,
             mailbox: Pinned::new(1)?,
             prints: None,
         };
@@ -93,7 +157,8 @@ impl Queue {
     /// The number that the next launch will have, and the addresses that it needs.
     pub(crate) fn next(&self, after_fault: AfterFault) -> (u64, Addresses) {
         let flag = if after_fault == AfterFault::Skip { offset_of!(State, failed) } else { offset_of!(State, never) };
-        let (state, tickets, partials) = (self.state.address, self.tickets.address, self.partials.address);
+        let (state, tickets, partials) =
+            (self.state.address, self.tallies.tickets.address, self.tallies.partials.address);
         (
             self.sequence + 1,
             Addresses {
@@ -107,59 +172,29 @@ impl Queue {
         )
     }
 
-    /// Makes room for a reduction in this many blocks. Each level of its tree has a 256th of the nodes below.
+    /// Makes room for a reduction in this many blocks.
     pub(crate) fn reserve(&mut self, blocks: usize, reduce: &Reduce) -> Result<()> {
-        let groups = blocks / 128 + 8;
-        let partials = (blocks + groups) * reduce.layout.size().next_multiple_of(4).max(4);
-        for (block, size) in [(&mut self.tickets, 4 * groups), (&mut self.partials, partials)] {
-            if block.size < size {
-                *block = Block::new(&self.stream, "reduction scratch", size.next_power_of_two(), true)?;
-            }
-        }
-        Ok(())
+        self.tallies.reserve(&self.stream, blocks, reduce)
     }
 
     /// Queues a launch that the journal has admitted.
     ///
     /// # Safety
     /// The parameters are those that the kernel takes, with the values of `next`.
-    pub(crate) unsafe fn submit(&mut self, submission: Submission<'_>, uses: &mut Vec<Use>) -> Result<()> {
-        let Submission {
-            label,
-            kernel,
-            early,
-            grid: [x, y, z],
-            block: [width, height],
-            shared,
-            parameters,
-            after_fault,
-        } = submission;
-        let mut start_early = sys::CUlaunchAttribute {
-            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-            pad: [0; 4],
-            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
-        };
-        let configuration = sys::CUlaunchConfig {
-            gridDimX: x,
-            gridDimY: y,
-            gridDimZ: z,
-            blockDimX: width,
-            blockDimY: height,
-            blockDimZ: 1,
-            sharedMemBytes: shared as u32,
-            hStream: self.stream.handle,
-            attrs: &mut start_early,
-            numAttrs: early.into(),
-        };
-        // SAFETY: the caller vouches for the parameters.
-        let status = unsafe {
-            sys::cuLaunchKernelEx(&configuration, kernel.function, parameters.as_mut_ptr(), std::ptr::null_mut())
-        };
-        if status != CUresult::CUDA_SUCCESS {
-            return status.doing(&format!("launch {label:?}"));
-        }
+    pub(crate) unsafe fn submit(&mut self, mut submission: Submission<'_>, uses: &mut Vec<Use>) -> Result<()> {
+        // SAFETY: the caller's duty is the same.
+        unsafe { submission.enqueue(&self.stream)? };
+        self.record(submission.label, Work::Launch(submission.kernel), submission.after_fault, uses)
+    }
+
+    /// Notes that a graph has been queued, which the journal had admitted.
+    pub(crate) fn replayed(&mut self, nodes: &Arc<Nodes>, uses: &mut Vec<Use>) -> Result<()> {
+        self.record("", Work::Replay(Arc::clone(nodes)), AfterFault::Skip, uses)
+    }
+
+    fn record(&mut self, label: &str, work: Work, after_fault: AfterFault, uses: &mut Vec<Use>) -> Result<()> {
         self.sequence += 1;
-        self.journal.record(self.sequence, label, kernel, after_fault, uses);
+        self.journal.record(self.sequence, label, work, after_fault, uses);
         if self.sequence.is_multiple_of(CHECKPOINT) {
             self.checkpoint.wait()?;
             if self.faulted() != 0 {
@@ -193,10 +228,8 @@ impl Queue {
             let fault = self.journal.tell_anyone().err().map(|fault| format!("{fault}; then ")).unwrap_or_default();
             return Err(Error::new(ErrorKind::Backend, format_args!("{fault}{lost}")));
         }
-        // A reduction that lost threads has left its counters anywhere.
-        if self.tickets.size > 0 {
-            self.tickets.zero()?;
-        }
+        self.faults += 1;
+        self.tallies.clear()?;
         self.reset_state()
     }
 

@@ -9,6 +9,7 @@ mod lattice;
 mod matrices;
 mod memory;
 mod random;
+mod solver;
 mod vectors;
 
 use anyhow::{Result, ensure};
@@ -24,6 +25,7 @@ const FAMILIES: &[fn() -> Vec<Workload>] = &[
     compute::workloads,
     lattice::workloads,
     matrices::workloads,
+    solver::workloads,
 ];
 
 /// The workloads that `names` lists, in any case, or all of them if it is empty.

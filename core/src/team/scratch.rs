@@ -83,7 +83,11 @@ pub struct Scratch<T: Element, const R: usize, S: Space, E: ScratchShape<R>, con
 impl<T: Element, const R: usize, S: Space, E: ScratchShape<R>, const LARGE: bool> Scratch<T, R, S, E, LARGE> {
     fn new(space: &S, label: &str, shape: E) -> Result<Self> {
         const { assert!(align_of::<T>() <= UNIT, "the elements of scratch are aligned to at most 16 bytes") };
-        Ok(Self { view: View::zeros(space, label, [0; R])?, shape, place: Place::default() })
+        Ok(Self {
+            view: crate::graph::unrecorded(|| View::zeros(space, label, [0; R]))?,
+            shape,
+            place: Place::default(),
+        })
     }
 }
 

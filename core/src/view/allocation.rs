@@ -2,9 +2,9 @@
 
 use std::alloc::{self, Layout};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Weak};
 
-use crate::backend::{Backend, Memory};
+use crate::backend::{Backend, Memory, refuse_while_recording};
 use crate::{Error, ErrorKind, Host, Result, Space};
 
 /// A labelled block of memory in a space.
@@ -12,10 +12,14 @@ pub struct Allocation {
     label: String,
     memory: Option<Box<dyn Memory>>,
     backend: Backend,
+    size: usize,
+    /// Itself, unless the memory is borrowed.
+    shared: Weak<Self>,
 }
 
 impl Allocation {
     pub(super) fn new(backend: &Backend, label: &str, layout: Layout, zeroed: bool) -> Result<Arc<Self>> {
+        refuse_while_recording(|| format!("create view {label:?}"))?;
         let memory = match backend {
             Backend::Host(executor) => match executor.pinned_for() {
                 Some(device) => device.allocate_pinned(label, layout, zeroed)?,
@@ -23,13 +27,19 @@ impl Allocation {
             },
             Backend::Device(device) => Arc::clone(device).allocate(label, layout, zeroed)?,
         };
-        Ok(Arc::new(Self { label: label.to_owned(), memory: Some(memory), backend: backend.clone() }))
+        let (label, memory, backend, size) = (label.to_owned(), Some(memory), backend.clone(), layout.size());
+        Ok(Arc::new_cyclic(|shared| Self { label, memory, backend, size, shared: shared.clone() }))
     }
 
     /// Stands for the memory of every borrowed slice.
     pub(super) fn borrowed() -> &'static Self {
-        static BORROWED: LazyLock<Allocation> =
-            LazyLock::new(|| Allocation { label: "slice".to_owned(), memory: None, backend: Host.backend().clone() });
+        static BORROWED: LazyLock<Allocation> = LazyLock::new(|| Allocation {
+            label: "slice".to_owned(),
+            memory: None,
+            backend: Host.backend().clone(),
+            size: 0,
+            shared: Weak::new(),
+        });
         &BORROWED
     }
 
@@ -52,6 +62,16 @@ impl Allocation {
     /// The number by which a fault names this allocation. It is unique among those alive.
     pub fn id(&self) -> usize {
         std::ptr::from_ref(self).expose_provenance()
+    }
+
+    /// Its size in bytes.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// A handle that keeps it alive, unless the memory is borrowed.
+    pub(crate) fn shared(&self) -> Option<Arc<Self>> {
+        self.shared.upgrade()
     }
 
     pub(super) fn address(&self) -> *mut u8 {

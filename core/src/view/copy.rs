@@ -7,6 +7,7 @@ use super::{Allocation, Header, MAX_RANK, SubView, SubViewMut, View, allocation,
 use crate::backend::{AfterFault, Backend, Launch};
 use crate::domain::Bounds;
 use crate::error::invalid;
+use crate::graph::{Recording, is_recording};
 use crate::{Element, Error, ErrorKind, Host, Result, Space, Unchecked, host, kernel, launch};
 
 /// Copies `from` into `to`, which may differ in space and layout but not in extents.
@@ -42,6 +43,7 @@ pub(super) fn copy<T: Element, const R: usize, A: Space, B: Space>(
 impl<T: Element, const R: usize, S: Space> View<T, R, S> {
     /// The elements in row-major order.
     pub fn to_vec(&self) -> Result<Vec<T>> {
+        crate::backend::refuse_while_recording(|| format!("read view {:?} on the host", self.label()))?;
         let (mut elements, len) = (Vec::<T>::new(), self.len());
         elements.try_reserve_exact(len).map_err(|_| {
             Error::new(
@@ -103,16 +105,18 @@ impl Shape<'_> {
             return Ok(());
         }
         let plan = CopyPlan::new(self, to, from);
+        if is_recording() {
+            return Recording::with(|recording| recording.copy(plan));
+        }
         let block = plan.is_contiguous();
         let bytes = plan.len() * self.element.size();
         // SAFETY: each call gets the sides that it is made for.
         unsafe {
+            if let Some(result) = plan.run_in_place() {
+                return result;
+            }
             match (to.allocation.backend(), from.allocation.backend()) {
-                (Backend::Host(a), Backend::Host(b)) => {
-                    host::copy(if a.threads() >= b.threads() { &**a } else { &**b }, &plan);
-                    Ok(())
-                }
-                (Backend::Device(a), Backend::Device(b)) if Arc::ptr_eq(a, b) || a.reaches(&**b) => a.copy(&plan),
+                (Backend::Host(_), Backend::Host(_)) => unreachable!("that copy is made in place"),
                 (Backend::Device(device), Backend::Host(_)) if block => {
                     device.upload(to.allocation, plan.to, plan.from, bytes, self.after_fault)
                 }
@@ -195,6 +199,24 @@ impl<'a> CopyPlan<'a> {
 
     fn is_contiguous(&self) -> bool {
         self.axes.iter().all(|axis| axis.to == self.element.size() as isize && axis.from == axis.to)
+    }
+
+    /// Performs the copy if the host or one device reaches both sides.
+    ///
+    /// # Safety
+    /// The plan is one that the library built.
+    pub(crate) unsafe fn run_in_place(&self) -> Option<Result<()>> {
+        // SAFETY: each call gets the sides that it is made for.
+        unsafe {
+            match self.allocations.map(Allocation::backend) {
+                [Backend::Host(a), Backend::Host(b)] => {
+                    host::copy(if a.threads() >= b.threads() { &**a } else { &**b }, self);
+                    Some(Ok(()))
+                }
+                [Backend::Device(a), Backend::Device(b)] if Arc::ptr_eq(a, b) || a.reaches(&**b) => Some(a.copy(self)),
+                _ => None,
+            }
+        }
     }
 
     /// Performs the copy as a portable kernel over machine words, which `launch` queues.

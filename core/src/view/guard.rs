@@ -4,7 +4,8 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use super::{Header, OwnedView, SubViewMut, View, copy, layout};
-use crate::backend::{AfterFault, Backend};
+use crate::backend::{AfterFault, Backend, refuse_while_recording};
+use crate::graph::unrecorded;
 use crate::{Element, Host, Result, Space};
 
 /// The elements of a view on the host: the view's own memory on a host backend, and a copy on a device.
@@ -15,6 +16,7 @@ struct Mirror<T, const R: usize> {
 
 impl<T: Element, const R: usize> Mirror<T, R> {
     fn of<S: Space>(view: &View<T, R, S>) -> Result<Self> {
+        refuse_while_recording(|| format!("access view {:?} from the host", view.label()))?;
         if let Backend::Host(_) = view.allocation().backend() {
             return Ok(Self { header: view.header, copy: None });
         }
@@ -64,7 +66,8 @@ impl<T: Element, const R: usize, S: Space> WriteGuard<'_, T, R, S> {
     fn write_back(&mut self) -> Result<()> {
         let Some(_memory) = self.mirror.copy.take() else { return Ok(()) };
         // SAFETY: the header looks into `_memory`.
-        copy::copy(&mut self.view, unsafe { self.mirror.header.view::<Host>() }, AfterFault::Run)
+        let mirror = unsafe { self.mirror.header.view::<Host>() };
+        unrecorded(|| copy::copy(&mut self.view, mirror, AfterFault::Run))
     }
 }
 

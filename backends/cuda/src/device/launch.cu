@@ -25,7 +25,7 @@ struct Launch {
     Mailbox* mailbox;
     u64 scratch, large_scratch; // the bytes of each for a team
     u8* large;
-    void* results;
+    void* results; // where on the device the teams' results or a reduction's go, if anywhere
     struct {
         u64 start, extent;
         u32 multiplier, shift; // division by the extent

@@ -38,7 +38,7 @@ template <class P, class Combine> INLINE P fold_neighbours(P value, u32 lane, u3
 // How many of `size` things from `first` exist among `total`.
 INLINE u32 present(u64 first, u32 size, u64 total) { return first < total ? (u32)lesser<u64>(size, total - first) : 0; }
 
-// Takes the result of a block, in lane 0 of its first warp, to the host. Blocks form groups of 256, and the last of a
+// Takes the result of a block, in lane 0 of its first warp, to its place. Blocks form groups of 256, and the last of a
 // group to arrive combines it and goes up a level.
 template <class P, class Combine> INLINE void deliver(const Launch& launch, P value, u32 lane, Combine combine) {
     constexpr u32 EACH = 8, GROUP = EACH * LANES, WORDS = (sizeof(P) + 3) / 4;
@@ -70,7 +70,9 @@ template <class P, class Combine> INLINE void deliver(const Launch& launch, P va
         node = group, nodes = (nodes + GROUP - 1) / GROUP;
         tickets += nodes;
     }
-    if (lane == 0) {
+    if (lane == 0 && launch.results) {
+        *(P*)launch.results = value;
+    } else if (lane == 0) {
         volatile Mailbox* mailbox = launch.mailbox;
         publish(mailbox->result, value);
         __threadfence_system();
