@@ -6,7 +6,9 @@ extern crate granum_core as granum;
 
 mod lengths;
 mod query;
+mod sort;
 mod transform;
 
 pub use query::*;
+pub use sort::*;
 pub use transform::*;

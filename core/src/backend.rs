@@ -14,7 +14,7 @@ pub use crate::lang::describe::Description;
 pub use crate::lower::{Arguments, Capture, Lowering, ViewUse, Widths};
 pub use crate::reduce::{LANES, LEAF};
 pub use crate::team::TeamShape;
-pub use crate::view::{Allocation, CopyAxis, CopyPlan};
+pub use crate::view::{Allocation, Column, CopyAxis, CopyPlan, SortPlan};
 use crate::{Error, Layout, Result};
 
 /// The most words that a fault or a printed message carries.
@@ -47,6 +47,15 @@ impl Backend {
         match self {
             Self::Host(_) => crate::team::HOST_SCRATCH,
             Self::Device(device) => device.max_scratch(),
+        }
+    }
+
+    /// Whether work on this backend can use the views of another.
+    pub(crate) fn reaches(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Host(_), Self::Host(_)) => true,
+            (Self::Device(a), Self::Device(b)) => Arc::ptr_eq(a, b) || a.reaches(&**b),
+            _ => false,
         }
     }
 }
@@ -274,6 +283,15 @@ pub unsafe trait Device: Any + Send + Sync {
     unsafe fn copy(&self, plan: &CopyPlan<'_>) -> Result<()> {
         // SAFETY: the caller's duty is the same.
         unsafe { plan.run_as_kernel(&|launch| self.launch(launch)) }
+    }
+
+    /// Queues a sort as it would a launch, and gives `true`. The default gives `false`, and the caller then sorts with
+    /// portable kernels.
+    ///
+    /// # Safety
+    /// The plan is as [`SortPlan::new`] made it for this device.
+    unsafe fn sort(&self, _plan: &SortPlan<'_>) -> Result<bool> {
+        Ok(false)
     }
 }
 

@@ -39,6 +39,7 @@ mod properties;
 mod random_distributions;
 mod random_streams;
 mod reducers;
+mod sorting;
 mod support;
 mod teams;
 mod views;
@@ -59,6 +60,7 @@ pub fn cases<S: Space>() -> Vec<Case<S>> {
         random_distributions::cases(),
         teams::cases(),
         graphs::cases(),
+        sorting::cases(),
     ];
     groups.concat()
 }

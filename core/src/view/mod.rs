@@ -13,6 +13,7 @@ mod handles;
 mod layout;
 mod owned;
 mod select;
+mod sort;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -29,6 +30,7 @@ pub use handles::{SubView, SubViewMut};
 pub use layout::Layout;
 pub use owned::{Constructors, OwnedView};
 pub use select::{Axis, Selection, Stepped, step};
+pub use sort::{Column, SortPlan};
 
 use crate::domain::Bounds;
 use crate::host::raise_at;

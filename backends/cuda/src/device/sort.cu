@@ -42,7 +42,7 @@ struct Plan {
 constexpr Key SIGN = (Key)1 << (BITS - 1);
 INLINE Key encode(Key key) { return FLOAT ? key ^ (Key)(-(key >> (BITS - 1)) | SIGN) : SIGNED ? key ^ SIGN : key; }
 INLINE Key decode(Key key) { return FLOAT ? key ^ (Key)(((key >> (BITS - 1)) - 1) | SIGN) : SIGNED ? key ^ SIGN : key; }
-INLINE u32 digit_of(Key key, u32 pass) { return (u32)(key >> 8 * pass) & (DIGITS - 1); }
+INLINE u32 digit_of(Key key, u32 pass) { return BITS <= 32 ? __byte_perm(key, 0, 0x4440 | pass) : (u32)(key >> 8 * pass) % DIGITS; }
 
 #ifndef GRANUM_ONLY_PASS
 // `pass` is the number of passes. A block takes fewer than 2^32 keys.
@@ -88,7 +88,7 @@ struct Shared {
     u32 cursors[WARPS][DIGITS]; // each warp's count of a digit, then its next slot for one
     Count shifts[DIGITS];       // from a slot to its place in the output
     Count sums[2][DIGITS / 32];
-    u32 tile;
+    u32 tile, pass;
 };
 #ifdef BENCH
 extern __shared__ uint4 raw[];
@@ -173,7 +173,8 @@ INLINE bool follows(u32 slot, u32 pass) {
 
 // Sorts a tile and writes it out. One that is not FULL is padded with the greatest key, which stays at its end.
 template <bool FULL> INLINE void sweep(const Plan& plan, u32 tile, u32 len) {
-    const u32 pass = plan.pass, thread = threadIdx.x;
+    const u32 thread = threadIdx.x;
+    u32 pass = plan.pass;
     const u64 first = (u64)tile * TILE;
     auto load = [&](u32 item) { return FULL || origin_of(item) < len ? encode(plan.from.key(first + origin_of(0) + 32 * item)) : (Key)~(Key)0; };
     Key keys[ITEMS];
@@ -213,6 +214,8 @@ template <bool FULL> INLINE void sweep(const Plan& plan, u32 tile, u32 len) {
     // promises that it serves the lanes in order, so its result is checked.
     const bool vote = __syncthreads_or(count > TILE / 8) || !FULL || ALWAYS_VOTE;
     if (EARLY) find_start();
+    // Each step reads the pass anew, or the compiler would keep every key's digit in a register too.
+    pass = shared.pass;
     if (vote) {
 #pragma unroll
         for (u32 k = 0; k < ITEMS; k++) place(keys[k], k, slot_by_vote(keys[k], pass));
@@ -292,7 +295,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) granum_sort_pass(c
     // The three loads are in flight together.
     const u32 skip = *plan.skip;
     const Count total = plan.totals[plan.pass * DIGITS + threadIdx.x % DIGITS];
-    if (threadIdx.x == 0) shared.tile = atomicAdd(&plan.tickets[plan.pass], 1u);
+    if (threadIdx.x == 0) shared.tile = atomicAdd(&plan.tickets[plan.pass], 1u), shared.pass = plan.pass;
 #pragma unroll
     for (u32 k = 0; k < DIGITS; k += 32) shared.cursors[threadIdx.x / 32][k + threadIdx.x % 32] = 0;
     const bool one_digit = __syncthreads_or(total == plan.len);
