@@ -267,6 +267,12 @@ pub unsafe trait Device: Any + Send + Sync {
     /// Waits for all queued work, and reports a fault that concerns the calling thread.
     fn fence(&self) -> Result<()>;
 
+    /// Readies one of this device's allocations for code that reads it, or if `written` writes it, behind the
+    /// library's back: waits for the work on it, and reports a fault that concerns it or the calling thread.
+    fn expose(&self, _allocation: &Allocation, _written: bool) -> Result<()> {
+        self.fence()
+    }
+
     /// Turns the launches of a graph into a form that is cheaper to queue. With `None`, a replay launches them in turn.
     ///
     /// # Safety

@@ -164,8 +164,7 @@ unsafe impl Device for Instance {
         after_fault: AfterFault,
     ) -> Result<()> {
         if after_fault == AfterFault::Skip {
-            self.wait_for(allocation)?;
-            self.lock()?.queue.journal.admit(&[use_of(allocation, memory(allocation), true)], after_fault)?;
+            self.expose(allocation, true)?;
         }
         let (stream, host, device) = (&*self.stream, from.cast_mut(), to.addr() as u64);
         // SAFETY: the caller vouches for both ranges.
@@ -251,6 +250,11 @@ unsafe impl Device for Instance {
 
     unsafe fn prepare(self: Arc<Self>, launches: Launches<'_>) -> Result<Option<Box<dyn Replay>>> {
         Ok(Graph::new(self, launches)?.map(|graph| Box::new(graph) as _))
+    }
+
+    fn expose(&self, allocation: &Allocation, written: bool) -> Result<()> {
+        self.wait_for(allocation)?;
+        self.lock()?.queue.journal.admit(&[use_of(allocation, memory(allocation), written)], AfterFault::Skip)
     }
 
     fn fence(&self) -> Result<()> {

@@ -9,6 +9,7 @@ mod geometry;
 mod gpu;
 mod graph;
 mod instance;
+mod interop;
 mod journal;
 mod mailbox;
 mod memory;
@@ -70,8 +71,12 @@ impl Cuda {
     }
 
     fn gpu(&self) -> &gpu::Gpu {
+        self.instance().gpu()
+    }
+
+    fn instance(&self) -> &instance::Instance {
         let Backend::Device(device) = &self.0 else { unreachable!("the backend is a device") };
-        (&**device as &dyn Any).downcast_ref::<instance::Instance>().expect("the device is an instance").gpu()
+        (&**device as &dyn Any).downcast_ref().expect("the device is an instance")
     }
 }
 

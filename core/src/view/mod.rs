@@ -12,6 +12,7 @@ mod guard;
 mod handles;
 mod layout;
 mod owned;
+mod raw;
 mod select;
 mod sort;
 
