@@ -86,18 +86,27 @@ INLINE f64 bitcast(u64 x) { return __longlong_as_double((i64)x); }
 
 template <class T> constexpr bool is_signed = (T)-1 < (T)0;
 
+// A value whose origin the optimiser cannot see. The empty statement costs no instruction.
+INLINE u32 opaque(u32 x) {
+    asm("" : "+r"(x));
+    return x;
+}
+
+INLINE u64 opaque(u64 x) {
+#ifdef __CUDA_ARCH__
+    asm("" : "+l"(x));
+#endif
+    return x;
+}
+
 // The low bits of a result. ptxas 11.8 to 13.0 takes the results of neg.s16 and abs.s16 to be sign-extended already, so
 // that -(-32768) is +32768 in later use. The optimiser makes those instructions from any 16-bit arithmetic that amounts
-// to a negation. The empty statement costs no instruction and keeps the arithmetic in 32 bits.
-template <class T, class U> INLINE T wrap(U x) {
-    if constexpr (sizeof(T) == 2) {
-        u32 word = (u32)x;
-        asm("" : "+r"(word));
-        return (T)word;
-    } else {
-        return (T)x;
-    }
-}
+// to a negation, unless that stays in 32 bits.
+template <class T, class U> INLINE T wrap(U x) { return sizeof(T) == 2 ? (T)opaque((u32)x) : (T)x; }
+
+// ptxas 13.0 takes the result of abs.s64 not to be negative, which it is for the least value. The optimiser makes that
+// instruction from a choice between a number and its negation.
+template <class U> INLINE U negated(U x) { return opaque(0 - x); }
 
 #ifdef GRANUM_INT128
 // NVVM 11.8 to 13.0 splits a 128-bit shift into halves that it shifts by up to 127. If a half then amounts to a
@@ -127,9 +136,7 @@ template <class T, class U, class F> INLINE T saturate(F x) {
 
 template <class U, class T> INLINE bool add_overflows(T a, T b) {
     T sum = wrap<T>((U)a + (U)b);
-    // Given `sum < a`, NVIDIA's optimiser can end a loop whose counter is `b` after one iteration.
-    T carries = is_signed<T> ? (a ^ sum) & (b ^ sum) : (a & b) | ((a | b) & ~sum);
-    return carries >> (8 * sizeof(T) - 1) != 0;
+    return is_signed<T> ? (T)((a ^ sum) & (b ^ sum)) >> (8 * sizeof(T) - 1) != 0 : sum < a;
 }
 
 template <class U, class T> INLINE bool sub_overflows(T a, T b) {

@@ -9,6 +9,11 @@ fn scalar_of(expr: Expr<'_>) -> ScalarType {
     expr.ty.scalar().expect("operations work on primitives")
 }
 
+fn is_constant(expr: &Expr<'_>) -> bool {
+    matches!(expr.kind, ExprKind::Scalar(_))
+        || matches!(expr.kind, ExprKind::Op(_, operands) if operands.iter().all(is_constant))
+}
+
 impl Emitter {
     pub(super) fn expression(&mut self, expr: Expr<'_>) -> String {
         if is_empty(expr.ty) {
@@ -55,7 +60,7 @@ impl Emitter {
         // Unsigned arithmetic wraps, and from 32 bits on it is not promoted to `int`.
         let (unsigned, wide) = (format!("u{bits}"), format!("u{}", bits.max(32)));
         let infix = |symbol: &str| format!("({ty})({a} {symbol} {b})");
-        // `wrap` and the 128-bit shifts step around faults of NVIDIA's compilers, which the prelude describes.
+        // `wrap`, `negated` and the 128-bit shifts step around faults of NVIDIA's compilers, which the prelude describes.
         let wrap = |value: &str| match scalar_of(result).bits() {
             16 => format!("wrap<{ty}>({value})"),
             _ => format!("({ty})({value})"),
@@ -69,6 +74,10 @@ impl Emitter {
         };
         let math =
             |name: &str| format!("MATH({name}{})({})", if bits == 32 { "f" } else { "" }, list(texts.iter().cloned()));
+        let is_negation = op == Op::Neg || op == Op::Sub && matches!(operands[0].kind, ExprKind::Scalar(0));
+        if is_negation && matches!(scalar, ScalarType::Signed(32 | 64)) && !operands.iter().all(is_constant) {
+            return format!("({ty})negated(({wide}){b})");
+        }
         match op {
             Op::Add => wrapping("+"),
             Op::Sub => wrapping("-"),

@@ -55,11 +55,8 @@ impl<T: Int> IntMethods<T> for T {
     fn wrapping_neg(self) -> T {
         T::ZERO.wrapping_sub(self)
     }
-    // ptxas 13.0 can drop a test of the sign of an `abs` instruction's result, which is negative for the least value.
-    // NVVM does not turn this form into that instruction, and still folds it for constants.
-    #[host(if self < T::ZERO { T::ZERO.kernel_sub(self, false) } else { self })]
     fn wrapping_abs(self) -> T {
-        if T::SIGNED { self.wrapping_sub(self.wrapping_shl(1) & self.wrapping_shr(T::BITS - 1)) } else { self }
+        if self < T::ZERO { self.wrapping_neg() } else { self }
     }
     fn wrapping_add_signed<U: Int<Unsigned = T>>(self, other: U) -> T {
         self.wrapping_add(other.cast())
@@ -238,11 +235,7 @@ impl<T: Int> IntMethods<T> for T {
 
     #[track_caller]
     fn abs(self) -> T {
-        if self < T::ZERO {
-            // Only for its overflow check.
-            let _ = T::ZERO - self;
-        }
-        self.wrapping_abs()
+        if self < T::ZERO { T::ZERO - self } else { self }
     }
     fn unsigned_abs(self) -> T::Unsigned {
         self.wrapping_abs().cast()

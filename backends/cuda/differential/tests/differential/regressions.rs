@@ -64,6 +64,8 @@ programs! {
                 *value = x.i64.2.wrapping_abs().checked_abs().unwrap_or(x.i64.1.checked_rem(x.i64.0).unwrap_or(5));
             }
         }
+        let by_hand = if x.i64.2 < 0 { x.i64.2.wrapping_neg() } else { x.i64.2 };
+        wide[0] ^= by_hand.checked_abs().unwrap_or(x.i64.1.checked_rem(x.i64.0).unwrap_or(5));
         let narrow = x.i32.0.wrapping_abs().checked_abs().unwrap_or(x.i32.1);
         outputs([wide[0] as u128, wide[1] as u128, wide[2] as u128, narrow as u128, (x.i8.0.abs() / 2) as u128])
     }
