@@ -60,6 +60,8 @@ pub enum Stmt<'a> {
     Print(usize, Vec<Expr<'a>>),
     /// Every lane of an aligned group of this many threads does this together.
     Collective(u32, Collective<'a>),
+    /// An atomic operation by the calling thread.
+    Atomic(Atomic<'a>),
     /// The following statements come from this line of the function's file.
     Line(u32),
 }
@@ -94,6 +96,42 @@ pub enum Collective<'a> {
         /// Its size in such units.
         size: Expr<'a>,
     },
+}
+
+/// An indivisible operation on a number of up to 64 bits in a view or in scratch. It orders no other access.
+#[derive(Clone, Copy)]
+pub struct Atomic<'a> {
+    /// What becomes of the number.
+    pub op: AtomicOp,
+    /// Its address.
+    pub cell: Expr<'a>,
+    /// The operand.
+    pub value: Expr<'a>,
+    /// The second operand, which only `CompareExchange` uses.
+    pub expected: Expr<'a>,
+    /// The place for the number as it was. A `Store` may leave anything there.
+    pub result: Expr<'a>,
+}
+
+/// What an [`Atomic`] does. The undocumented operations are the [`Op`]s of the same name, and keep subnormal numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "see above")]
+pub enum AtomicOp {
+    /// Leaves the number as it is.
+    Load,
+    /// Replaces it.
+    Store,
+    /// Replaces it, and gives what it was.
+    Swap,
+    /// Replaces it if it has the bits of `expected`.
+    CompareExchange,
+    Add,
+    Sub,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
 }
 
 /// A pure expression. Those built from `Local`, `Table`, `Deref`, `Field` and `Index` are also places.

@@ -20,7 +20,8 @@ const ALIGNMENT: usize = 256;
 
 /// The bytes in which an allocation of the driver has room for `layout`.
 pub(crate) fn padded(layout: Layout) -> usize {
-    layout.size() + layout.align().saturating_sub(ALIGNMENT)
+    // An atomic operation on one or two bytes works on the word around them.
+    layout.size().next_multiple_of(4) + layout.align().saturating_sub(ALIGNMENT)
 }
 
 /// How much of a GPU's memory is taken, in bytes: see [`Cuda::memory_use`](crate::Cuda::memory_use).

@@ -52,6 +52,8 @@ pub enum Definition {
     SomeIf(&'static Type<'static>),
     /// A function of a team's `Group`, with its result type where the arguments do not tell it.
     Group(GroupOp, &'static Type<'static>),
+    /// An atomic operation, of an address, a value and an expected value.
+    Atomic(crate::ir::AtomicOp),
 }
 
 /// The functions of `Group`, with their const parameters.

@@ -146,6 +146,7 @@ impl<'a> Builder<'_, 'a> {
                 Ok(option)
             }
             Definition::Group(op, ty) => self.group(op, ty, arguments),
+            Definition::Atomic(op) => self.atomic(op, arguments),
             Definition::Indexing => unreachable!("built-in indexing is no call"),
         }
     }

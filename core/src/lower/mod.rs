@@ -4,6 +4,7 @@
 
 mod aggregate;
 mod arguments;
+mod atomic;
 mod builder;
 mod call;
 mod constant;

@@ -174,6 +174,7 @@ impl Emitter {
                     body.push(format!("granum_print(c, {site}, {});", self.words(words)));
                 }
                 Stmt::Collective(width, collective) => body.push(self.collective(width, collective)),
+                Stmt::Atomic(atomic) => body.push(self.atomic(atomic)),
                 Stmt::Line(line) => body.line(line),
             }
         }

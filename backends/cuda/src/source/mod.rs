@@ -4,6 +4,7 @@
 //! the entry point. Nothing of the user's text reaches it except file names, which are escaped, and the names of the
 //! kernel and its functions, which are reduced to letters and digits.
 
+mod atomic;
 mod checks;
 mod expression;
 mod function;
@@ -54,6 +55,7 @@ struct Emitter {
     /// The most words that a site reports.
     words: usize,
     prints: bool,
+    atomics: bool,
     /// Whether iterations are teams.
     teams: bool,
     checks: Checks,
@@ -120,7 +122,7 @@ impl Source {
 
         let int128 = emitter.types.uses_int128();
         let head = format!(
-            "#define GRANUM_WORDS {}\n{}{}constexpr int RANK = {};\nconstexpr u32 UNROLL = {}, TEAM = {};\nconstexpr bool WIDE = {}, ORDERED = {}, SPREAD = {}, EARLY = {};\n{}{}{}{code}",
+            "#define GRANUM_WORDS {}\n{}{}constexpr int RANK = {};\nconstexpr u32 UNROLL = {}, TEAM = {};\nconstexpr bool WIDE = {}, ORDERED = {}, SPREAD = {}, EARLY = {};\n{}{}{}{}{code}",
             emitter.words.max(1),
             if int128 { "#define GRANUM_INT128\n" } else { "" },
             include_str!("../device/prelude.cu"),
@@ -133,6 +135,7 @@ impl Source {
             schedule.early,
             include_str!("../device/launch.cu"),
             if emitter.teams { include_str!("../device/group.cu") } else { "" },
+            if emitter.atomics { include_str!("../device/atomic.cu") } else { "" },
             emitter.types.definitions(),
         );
         Ok(Self {

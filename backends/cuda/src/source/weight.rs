@@ -41,7 +41,7 @@ fn weight(statements: &[Stmt<'_>], functions: &[usize]) -> usize {
         }
         Stmt::Loop(body) => constant_trips(body).unwrap_or(LIGHT + 1).min(LIGHT + 1) * weight(body, functions).max(1),
         Stmt::Block(_, body) => weight(body, functions),
-        Stmt::Fault(..) | Stmt::Print(..) | Stmt::Collective(..) => 2,
+        Stmt::Fault(..) | Stmt::Print(..) | Stmt::Collective(..) | Stmt::Atomic(_) => 2,
         Stmt::Break(_) | Stmt::Line(_) => 0,
     };
     statements.iter().map(one).sum::<usize>().min(LIGHT + 1)

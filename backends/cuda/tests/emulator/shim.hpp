@@ -12,7 +12,21 @@
 static void* granum_exit[5];
 
 template <class T> static T atomicCAS(T* cell, T expected, T value) { return __sync_val_compare_and_swap(cell, expected, value); }
-template <class T> static T atomicAdd(T* cell, T value) { return __sync_fetch_and_add(cell, value); }
+#define ATOMIC(name, next) \
+    template <class T> static T name(T* cell, T value) { const T old = *cell; *cell = next; return old; }
+ATOMIC(atomicExch, value)
+ATOMIC(atomicAdd, old + value)
+ATOMIC(atomicMin, value < old ? value : old)
+ATOMIC(atomicMax, value > old ? value : old)
+ATOMIC(atomicAnd, old & value)
+ATOMIC(atomicOr, old | value)
+ATOMIC(atomicXor, old ^ value)
+// As in a GPU's main memory, this flushes subnormal operands and results.
+static float atomicAdd(float* cell, float value) {
+    const auto flush = [](float x) { return __builtin_fabsf(x) < 0x1p-126f ? __builtin_copysignf(0, x) : x; };
+    return atomicExch(cell, flush(flush(*cell) + flush(value)));
+}
+static bool __isShared(const void*) { return false; }
 static void __threadfence_system() {}
 static unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 static float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }

@@ -1,50 +1,10 @@
-//! Partitions: how an output is shared out so that no two iterations write the same element.
+//! Partitions whose pieces follow from the index alone.
 
-use std::marker::PhantomData;
-
-use granum_macros::library;
-
-use crate::kernel::Reach;
-use crate::team::Demand;
-use crate::types::Value;
-use crate::view::Header;
-use crate::{Coordinates, DeviceType, Element, OwnedView, Space, SubViewMut, View, ViewIndex, device};
-
-/// An output that is divided into one piece for each index `I` of a launch.
-///
-/// # Safety
-/// The pieces of two different indices share no element, and nothing else can reach them while `self` lives.
-#[device]
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` has no piece for an index of type `{I}`",
-    note = "`elements()` needs an index for each axis, `rows()` and `columns()` one fewer, `chunks(n)` a single one, and `tiles(..)` one for each axis"
-)]
-pub unsafe trait Partition<I: Coordinates>: DeviceType {
-    /// What one iteration gets a `&mut` to.
-    type Piece: Value + ?Sized + 'static;
-
-    /// Whether this index has a piece, and with it each index that is nowhere greater.
-    fn has_piece(&self, index: I) -> bool;
-
-    /// Says how many pieces there are, for an error.
-    #[host]
-    fn describe(&self) -> String;
-
-    #[doc(hidden)]
-    #[host]
-    #[inline(always)]
-    fn reserve(&self, _demand: &mut Demand) {}
-
-    /// The piece of an index.
-    ///
-    /// # Safety
-    /// The index has a piece, no other copy of `self` is asked for it, and a launch has accepted `self` if that is
-    /// scratch.
-    unsafe fn piece(&mut self, index: I) -> &mut Self::Piece;
-}
+use super::{Partition, Single};
+use crate::{Coordinates, DeviceType, Element, Space, SubViewMut, View, ViewIndex, device};
 
 #[cold]
-fn counted<T: Element, const R: usize, S: Space>(view: &View<T, R, S>, counts: &[usize], what: &str) -> String {
+pub(super) fn counted<T: Element, const R: usize, S: Space>(view: &View<T, R, S>, counts: &[usize], what: &str) -> String {
     format!("view {:?} with extents {:?} has {counts:?} {what}", view.label(), view.extents())
 }
 
@@ -78,7 +38,7 @@ unsafe impl<T: Element, const R: usize, S: Space, I: ViewIndex<R>> Partition<I> 
 
     unsafe fn piece(&mut self, index: I) -> &mut T {
         // SAFETY: the index has a piece.
-        unsafe { &mut *self.0.header.address(index.axes()) }
+        unsafe { &mut *self.0.unchecked_address(index.axes()) }
     }
 }
 
@@ -216,20 +176,6 @@ impl<T: Element, const R: usize, S: Space> View<T, R, S> {
     pub fn tiles(&mut self, sizes: [usize; R]) -> Tiles<'_, T, R, S> {
         Tiles { tile: self.pointer(), view: self.lend(), sizes }
     }
-
-    /// `as_view_mut`, for kernels too.
-    fn lend(&mut self) -> SubViewMut<'_, T, R, S> {
-        // SAFETY: the handle borrows `self` exclusively.
-        unsafe { self.header.exclusive() }
-    }
-
-    /// An empty view of the same allocation, for a partition to point at each piece in turn.
-    fn pointer<'a, const M: usize>(&self) -> SubViewMut<'a, T, M, S> {
-        let mut empty = self.header.emptied::<M>();
-        empty.allocation = self.header.allocation;
-        // SAFETY: the partition reaches no element through it before it has set it to a piece.
-        unsafe { empty.exclusive() }
-    }
 }
 
 #[device]
@@ -240,131 +186,6 @@ impl<T: Element, S: Space> View<T, 1, S> {
     }
 }
 
-/// The outputs of a host-only launch: `()`, a [`Partition`], or a tuple of partitions.
-///
-/// # Safety
-/// As for [`Partition`].
-pub unsafe trait Outputs<I: Coordinates>: DeviceType {
-    /// A `&mut` to the piece of each output.
-    type Pieces<'p>: Value;
-
-    /// Shows each partition to a launch.
-    #[doc(hidden)]
-    fn claim(&self, reach: &mut Reach<'_>);
-
-    /// # Safety
-    /// As for [`Partition::piece`], with `this` borrowed for `'p`.
-    #[doc(hidden)]
-    unsafe fn pieces<'p>(this: *mut Self, index: I) -> Self::Pieces<'p>;
-}
-
-// SAFETY: forwards to the partition.
-unsafe impl<I: Coordinates, P: Partition<I> + Single> Outputs<I> for P {
-    type Pieces<'p> = &'p mut P::Piece;
-
-    #[inline(always)]
-    fn claim(&self, reach: &mut Reach<'_>) {
-        reach.partition(self, PhantomData);
-    }
-
-    #[inline(always)]
-    unsafe fn pieces<'p>(this: *mut Self, index: I) -> &'p mut P::Piece {
-        // SAFETY: the caller's duties are the same.
-        unsafe { &mut *std::ptr::from_mut((*this).piece(index)) }
-    }
-}
-
-/// Tells the library's partitions of views from tuples, which coherence cannot.
-pub trait Single {}
 impl<T: Element, const R: usize, S: Space> Single for Elements<'_, T, R, S> {}
 impl<T: Element, const R: usize, S: Space, const FIRST: bool> Single for Lanes<'_, T, R, S, FIRST> {}
 impl<T: Element, const R: usize, S: Space> Single for Tiles<'_, T, R, S> {}
-
-macro_rules! tuples {
-    ($(($($index:tt $name:ident)*))*) => {$(
-        // SAFETY: each member borrows its own view.
-        #[allow(unused_variables, unused_unsafe, clippy::unused_unit, reason = "the empty tuple")]
-        unsafe impl<I: Coordinates, $($name: Partition<I>),*> Outputs<I> for ($($name,)*) {
-            type Pieces<'p> = ($(&'p mut $name::Piece,)*);
-
-            #[inline(always)]
-            fn claim(&self, reach: &mut Reach<'_>) {
-                $(reach.partition(&self.$index, PhantomData);)*
-            }
-
-            #[inline(always)]
-            unsafe fn pieces<'p>(this: *mut Self, index: I) -> Self::Pieces<'p> {
-                // SAFETY: the caller's duties are the same.
-                unsafe { ($(&mut *std::ptr::from_mut((*this).$index.piece(index)),)*) }
-            }
-        }
-    )*};
-}
-tuples!(() (0 A) (0 A 1 B) (0 A 1 B 2 C) (0 A 1 B 2 C 3 D) (0 A 1 B 2 C 3 D 4 E) (0 A 1 B 2 C 3 D 4 E 5 F));
-
-/// What the sugared form can write to. The macro checks that each access stays within the iteration's own piece.
-#[doc(hidden)]
-#[diagnostic::on_unimplemented(
-    message = "a kernel cannot write to `{Self}`",
-    label = "written here",
-    note = "a kernel writes only to views, which it needs as a `mut` owner or a `&mut View`"
-)]
-pub trait Writable {
-    type Whole<'a>
-    where
-        Self: 'a;
-    fn whole(&mut self) -> Self::Whole<'_>;
-}
-
-macro_rules! writable {
-    ($($view:ty),*) => {$(
-        impl<T: Element, const R: usize, S: Space> Writable for $view {
-            type Whole<'a> = SubViewMut<'a, T, R, S> where Self: 'a;
-
-            #[inline(always)]
-            fn whole(&mut self) -> Self::Whole<'_> {
-                self.as_view_mut()
-            }
-        }
-    )*};
-}
-writable!(View<T, R, S>, OwnedView<T, R, S>, SubViewMut<'_, T, R, S>);
-
-/// Method syntax borrows an owner and reborrows a `&mut View` alike.
-#[doc(hidden)]
-pub trait WrittenByKernel {
-    #[inline(always)]
-    fn written_by_kernel(&mut self) -> Self::Whole<'_>
-    where
-        Self: Writable,
-    {
-        self.whole()
-    }
-}
-impl<T: ?Sized> WrittenByKernel for T {}
-
-#[library]
-impl<T: Element, const R: usize> Header<T, R> {
-    /// # Safety
-    /// As for `SubViewMut::new`.
-    #[op(Cast)]
-    pub(crate) unsafe fn exclusive<'a, S: Space>(self) -> SubViewMut<'a, T, R, S> {
-        // SAFETY: the caller's duty is the same.
-        unsafe { SubViewMut::new(self) }
-    }
-
-    /// A header without elements. On a device none of its fields is set.
-    #[builder(Blank)]
-    pub(crate) fn emptied<const M: usize>(&self) -> Header<T, M> {
-        self.moved(0, [0; M], [1; M])
-    }
-
-    /// The address of an element.
-    pub(crate) fn address(&self, index: [usize; R]) -> *mut T {
-        let mut offset = 0isize;
-        for axis in 0..R {
-            offset = offset.wrapping_add((index[axis] as isize).wrapping_mul(self.strides[axis]));
-        }
-        self.data.wrapping_offset(offset)
-    }
-}

@@ -1,0 +1,135 @@
+//! Sums at computed indices: atomic on a GPU, and into a copy for each thread on the host.
+
+use std::cell::UnsafeCell;
+use std::marker::PhantomData;
+use std::sync::OnceLock;
+
+use super::cells::Cells;
+use super::{AtomicNumber, shared_by_all};
+use crate::backend::Backend;
+use crate::domain::Bounds;
+use crate::partition::shared_piece;
+use crate::types::{Cursor, Field, Type, Value, ViewVisitor};
+use crate::{DeviceType, Result, Space, SubView, View, ViewIndex, device, host};
+
+/// The largest view of which each of several threads gets a copy. Beyond it, threads seldom meet in a cache line.
+const MAX_COPIED_BYTES: usize = 8 << 20;
+
+/// Gives every iteration a [`ScatterAdd`]: see [`View::scatter_add`].
+#[repr(C)]
+pub struct ScatterAdding<'a, T: AtomicNumber, const R: usize, S: Space>((Cells<T, R, S>,), Option<&'a Copies<T>>, PhantomData<&'a mut T>);
+
+shared_by_all!(ScatterAdding[T: AtomicNumber, const R: usize, S: Space][T, R, S] => ScatterAdd);
+
+shared_piece! {
+    /// A view that any iteration can add to, but none can read.
+    ScatterAdd[T: AtomicNumber, const R: usize, S: Space][T, R, S](Cells<T, R, S>)
+}
+
+#[device]
+impl<T: AtomicNumber, const R: usize, S: Space> ScatterAdd<T, R, S> {
+    /// Adds to an element. Integers wrap, and an index outside the view is a fault.
+    #[track_caller]
+    pub fn add<I: ViewIndex<R>>(&self, index: I, value: T) {
+        self.0.add(index.axes(), value, T::ZERO);
+    }
+}
+
+impl<T: AtomicNumber, const R: usize, S: Space> View<T, R, S> {
+    /// Calls `launch` with an output through which every iteration can add to any element, in no particular order.
+    ///
+    /// A GPU adds atomically. On the host, threads add to copies of a view of up to 8 MiB, which are summed at the end.
+    pub fn scatter_add<U>(&mut self, launch: impl FnOnce(ScatterAdding<'_, T, R, S>) -> Result<U>) -> Result<U> {
+        let (backend, extents, copies) = (self.allocation().backend().clone(), self.extents(), Copies::default());
+        let executor = match &backend {
+            Backend::Host(executor) if const { S::HOST && R > 0 } => Some(&**executor),
+            _ => None,
+        };
+        let executor = executor.filter(|executor| self.len() * size_of::<T>() <= MAX_COPIED_BYTES || executor.threads() == 1);
+        // SAFETY: `self` is borrowed until the output is gone.
+        let result = launch(ScatterAdding((unsafe { Cells::of(self) },), executor.map(|_| &copies), PhantomData))?;
+        let copies = Vec::from_iter(copies.into_private());
+        if let Some(executor) = executor.filter(|_| !copies.is_empty()) {
+            let copies = copies.iter().map(|copy| SubView::from_slice(copy, extents)).collect::<Result<Vec<_>>>()?;
+            let sum = |index: [usize; R], total: &mut T| {
+                *total = copies.iter().fold(*total, |total, copy| total.kernel_add(copy[index], false));
+            };
+            let bounds = Bounds::new("scatter_add", ([0; R], extents))?;
+            host::for_each(executor, "scatter_add", &bounds, &host::Closure::new(self.elements(), sum))?;
+        }
+        Ok(result)
+    }
+}
+
+/// A list with an entry for each thread that has taken part. The first of them adds to the view itself.
+#[derive(Default)]
+struct Copies<T>(OnceLock<Box<Entry<T>>>);
+
+struct Entry<T> {
+    thread: usize,
+    private: Option<UnsafeCell<Vec<T>>>,
+    rest: Copies<T>,
+}
+
+impl<T: AtomicNumber> Copies<T> {
+    /// The calling thread's copy, unless it has the view itself.
+    fn own(&self, len: usize) -> Option<*mut T> {
+        // Its address tells running threads apart.
+        thread_local!(static MARK: u8 = const { 0 });
+        let (thread, mut list) = (MARK.with(|mark| std::ptr::from_ref(mark).addr()), self);
+        loop {
+            // Only -0 leaves every float as it is.
+            let private = || (!std::ptr::eq(list, self)).then(|| UnsafeCell::new(vec![T::of(-0.0); len]));
+            let entry = list.0.get_or_init(|| Box::new(Entry { thread, private: private(), rest: Self::default() }));
+            if entry.thread == thread {
+                // SAFETY: only this thread looks into the cell.
+                return entry.private.as_ref().map(|copy| unsafe { (*copy.get()).as_mut_ptr() });
+            }
+            list = &entry.rest;
+        }
+    }
+
+    fn into_private(self) -> impl Iterator<Item = Vec<T>> {
+        let mut next = self.0.into_inner();
+        let entries = std::iter::from_fn(move || {
+            let Entry { private, rest, .. } = *next.take()?;
+            next = rest.0.into_inner();
+            Some(private)
+        });
+        entries.flatten().map(UnsafeCell::into_inner)
+    }
+}
+
+// SAFETY: the cells come first, and are all that a device needs.
+unsafe impl<T: AtomicNumber, const R: usize, S: Space> Value for ScatterAdding<'_, T, R, S> {
+    const TYPE: &'static Type<'static> = &Type::host_struct(
+        &[Field { name: "0", ty: <(Cells<T, R, S>,)>::TYPE, offset: 0 }],
+        size_of::<Self>(),
+        align_of::<Self>(),
+    );
+}
+
+// SAFETY: forwards to the cells. Threads share the list only through its `OnceLock`s.
+unsafe impl<T: AtomicNumber, const R: usize, S: Space> DeviceType for ScatterAdding<'_, T, R, S> {
+    #[inline(always)]
+    fn visit_views(&self, visitor: &mut impl ViewVisitor) {
+        self.0.visit_views(visitor);
+    }
+
+    #[inline(always)]
+    unsafe fn localize(this: *mut Self, near: &mut Cursor, far: &mut Cursor, unit: bool) {
+        // SAFETY: `this` is a private copy, and the caller's duties are the same.
+        let Self((cells,), copies, _) = unsafe { &mut *this };
+        if let Some(data) = copies.and_then(|copies| copies.own(cells.view.len())) {
+            let header = &mut cells.view.header;
+            header.data = data;
+            (0..R).rfold(1, |stride, axis| {
+                header.strides[axis] = stride;
+                stride.wrapping_mul(header.extents[axis] as isize)
+            });
+        }
+        // SAFETY: as above.
+        unsafe { Cells::localize(cells, near, far, unit) };
+        cells.contended.0 = copies.is_none();
+    }
+}
