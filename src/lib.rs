@@ -22,6 +22,8 @@ pub type OwnedView<T, const R: usize, S = AnySpace> = granum_core::OwnedView<T, 
 pub type SubView<'a, T, const R: usize, S = AnySpace> = granum_core::SubView<'a, T, R, S>;
 /// An exclusive borrow of a view or of part of one: see [`granum_core::SubViewMut`].
 pub type SubViewMut<'a, T, const R: usize, S = AnySpace> = granum_core::SubViewMut<'a, T, R, S>;
+/// A view whose elements any iteration can change: see [`granum_core::AtomicView`].
+pub type AtomicView<T, const R: usize, S = AnySpace> = granum_core::AtomicView<T, R, S>;
 
 /// The names that most programs need.
 pub mod prelude {

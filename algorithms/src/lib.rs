@@ -4,11 +4,13 @@
 
 extern crate granum_core as granum;
 
+mod histogram;
 mod lengths;
 mod query;
 mod sort;
 mod transform;
 
+pub use histogram::*;
 pub use query::*;
 pub use sort::*;
 pub use transform::*;

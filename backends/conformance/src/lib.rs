@@ -26,6 +26,7 @@ macro_rules! cases {
     };
 }
 
+mod atomics;
 pub mod child;
 mod copies;
 mod edge_cases;
@@ -35,11 +36,13 @@ mod language;
 mod large;
 mod launches;
 mod math;
+mod partitions;
 mod properties;
 mod random_distributions;
 mod random_streams;
 mod reducers;
 mod sorting;
+mod shared_outputs;
 mod support;
 mod teams;
 mod views;
@@ -61,6 +64,9 @@ pub fn cases<S: Space>() -> Vec<Case<S>> {
         teams::cases(),
         graphs::cases(),
         sorting::cases(),
+        atomics::cases(),
+        shared_outputs::cases(),
+        partitions::cases(),
     ];
     groups.concat()
 }

@@ -39,3 +39,27 @@ macro_rules! shared_by_all {
     };
 }
 use shared_by_all;
+
+/// Gives a piece around `Cells` the methods that tell its size.
+macro_rules! measures {
+    ($piece:ident) => {
+        #[$crate::device]
+        impl<T: AtomicNumber, const R: usize, S: Space> $piece<T, R, S> {
+            /// The number of elements.
+            pub fn len(&self) -> usize {
+                self.0.view.len()
+            }
+
+            /// Whether any extent is zero.
+            pub fn is_empty(&self) -> bool {
+                self.0.view.is_empty()
+            }
+
+            /// The number of indices along each axis.
+            pub fn extents(&self) -> [usize; R] {
+                self.0.view.extents()
+            }
+        }
+    };
+}
+use measures;

@@ -5,8 +5,9 @@ use std::marker::PhantomData;
 use std::sync::OnceLock;
 
 use super::cells::Cells;
-use super::{AtomicNumber, shared_by_all};
-use crate::backend::Backend;
+use super::{AtomicNumber, measures, shared_by_all};
+use crate::backend::{Allocation, Backend};
+use crate::graph::is_recording;
 use crate::domain::Bounds;
 use crate::partition::shared_piece;
 use crate::types::{Cursor, Field, Type, Value, ViewVisitor};
@@ -20,6 +21,7 @@ const MAX_COPIED_BYTES: usize = 8 << 20;
 pub struct ScatterAdding<'a, T: AtomicNumber, const R: usize, S: Space>((Cells<T, R, S>,), Option<&'a Copies<T>>, PhantomData<&'a mut T>);
 
 shared_by_all!(ScatterAdding[T: AtomicNumber, const R: usize, S: Space][T, R, S] => ScatterAdd);
+measures!(ScatterAdd);
 
 shared_piece! {
     /// A view that any iteration can add to, but none can read.
@@ -38,11 +40,11 @@ impl<T: AtomicNumber, const R: usize, S: Space> ScatterAdd<T, R, S> {
 impl<T: AtomicNumber, const R: usize, S: Space> View<T, R, S> {
     /// Calls `launch` with an output through which every iteration can add to any element, in no particular order.
     ///
-    /// A GPU adds atomically. On the host, threads add to copies of a view of up to 8 MiB, which are summed at the end.
+    /// A GPU and a graph add atomically. On the host, threads add to copies of a view of up to 8 MiB, which are summed at the end.
     pub fn scatter_add<U>(&mut self, launch: impl FnOnce(ScatterAdding<'_, T, R, S>) -> Result<U>) -> Result<U> {
         let (backend, extents, copies) = (self.allocation().backend().clone(), self.extents(), Copies::default());
         let executor = match &backend {
-            Backend::Host(executor) if const { S::HOST && R > 0 } => Some(&**executor),
+            Backend::Host(executor) if const { S::HOST && R > 0 } && !is_recording() => Some(&**executor),
             _ => None,
         };
         let executor = executor.filter(|executor| self.len() * size_of::<T>() <= MAX_COPIED_BYTES || executor.threads() == 1);
@@ -114,6 +116,10 @@ unsafe impl<T: AtomicNumber, const R: usize, S: Space> DeviceType for ScatterAdd
     #[inline(always)]
     fn visit_views(&self, visitor: &mut impl ViewVisitor) {
         self.0.visit_views(visitor);
+        // The copies are borrowed memory, which a graph refuses to keep.
+        if self.1.is_some() {
+            visitor.visit(Allocation::borrowed(), true);
+        }
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::cells::Cells;
-use super::{AtomicNumber, shared_by_all};
+use super::{AtomicNumber, measures, shared_by_all};
 use crate::partition::shared_piece;
 use crate::{DeviceType, Int, Space, View, ViewIndex, device};
 
@@ -12,6 +12,7 @@ use crate::{DeviceType, Int, Space, View, ViewIndex, device};
 pub struct Atomics<'a, T: AtomicNumber, const R: usize, S: Space>((Cells<T, R, S>,), PhantomData<&'a mut T>);
 
 shared_by_all!(Atomics[T: AtomicNumber, const R: usize, S: Space][T, R, S] => AtomicView);
+measures!(AtomicView);
 
 shared_piece! {
     /// A view whose elements any iteration can change, each operation as one indivisible step.
@@ -69,21 +70,6 @@ fetches! {
 
 #[device]
 impl<T: AtomicNumber, const R: usize, S: Space> AtomicView<T, R, S> {
-    /// The number of elements.
-    pub fn len(&self) -> usize {
-        self.0.view.len()
-    }
-
-    /// Whether any extent is zero.
-    pub fn is_empty(&self) -> bool {
-        self.0.view.is_empty()
-    }
-
-    /// The number of indices along each axis.
-    pub fn extents(&self) -> [usize; R] {
-        self.0.view.extents()
-    }
-
     /// Reads an element.
     #[track_caller]
     pub fn load<I: ViewIndex<R>>(&self, index: I) -> T {

@@ -2,55 +2,41 @@
 
 use std::collections::HashMap;
 
-use super::validated::{Frozen, as_index, validated_list};
+use super::validated::{as_index, survey, validated_list};
 use super::{Partition, Single};
 use crate::error::invalid;
 use crate::{Any, DeviceType, Int, Max, OwnedView, Result, Space, SubView, View, device, kernel};
 
 /// Indices of which no two are equal, such as a permutation or the cells of one colour.
 ///
-/// They are validated once and cannot change. The host and kernels read them as a view.
+/// They are a copy that is validated once and cannot change. The host and kernels read them as a view.
 #[repr(C)]
-pub struct UniqueIndices<'a, K, S> {
-    list: Frozen<'a, K, S>,
+pub struct UniqueIndices<K, S> {
+    list: OwnedView<K, 1, S>,
     greatest: usize,
 }
 
 validated_list!(UniqueIndices);
 
-impl<'a, K: Int, S: Space> UniqueIndices<'a, K, S> {
+impl<K: Int, S: Space> UniqueIndices<K, S> {
     /// Validates that the indices are distinct and lie in `0..bound`, which takes `bound` bits of memory meanwhile. An
     /// error names the first bad position.
-    pub fn new(indices: &'a View<K, 1, S>, bound: usize) -> Result<Self> {
-        Self::validate(Frozen::borrowing(indices), bound)
-    }
-
-    /// Like [`new`](Self::new), and keeps the view, so that a struct can hold the indices.
-    pub fn owning(indices: OwnedView<K, 1, S>, bound: usize) -> Result<Self> {
-        Self::validate(Frozen::owning(indices), bound)
-    }
-
-    /// As an output, gives iteration `i` the piece of `output` that has index `self[i]`.
-    pub fn select<P: Partition<usize> + Single>(&self, output: P) -> Selected<'_, P, K, S> {
-        Selected { output, indices: self.as_view(), greatest: self.greatest }
-    }
-
-    fn validate(list: Frozen<'a, K, S>, bound: usize) -> Result<Self> {
-        let (indices, label) = (list.view, list.view.label());
+    pub fn new(indices: &View<K, 1, S>, bound: usize) -> Result<Self> {
+        let (list, label) = (indices.try_clone()?, indices.label());
         let words = [bound.div_ceil(32)];
         let mut seen = OwnedView::<u32, 1, S>::dense(indices.allocation().backend(), label, words, [0], true)?;
         let check = kernel!(seen = seen.atomic(), |i: usize| {
-            let index = as_index(indices[i]);
+            let index = as_index(list[i]);
             let bit = 1u32 << (index % 32);
             (index >= bound || seen.fetch_or(index / 32, bit) & bit != 0, index)
         });
-        let (bad, greatest) = list.survey("validate indices", (Any, Max), check)?;
+        let (bad, greatest) = survey(&list, "validate indices", (Any, Max), check)?;
         if !bad {
             return Ok(Self { list, greatest });
         }
         // Which iteration notices a repeat varies, so the host finds the first.
         let mut positions = HashMap::new();
-        let flaw = indices.to_vec()?.into_iter().enumerate().find_map(|(position, index)| {
+        let flaw = list.to_vec()?.into_iter().enumerate().find_map(|(position, index)| {
             let flaw = match positions.insert(index, position) {
                 Some(earlier) => format!("is also at position {earlier}"),
                 None if as_index(index) >= bound => format!("is outside 0..{bound}"),
@@ -59,6 +45,11 @@ impl<'a, K: Int, S: Space> UniqueIndices<'a, K, S> {
             Some(invalid!("indices {label:?} are invalid at position {position}: {index} {flaw}"))
         });
         Err(flaw.expect("the host sees the same indices"))
+    }
+
+    /// As an output, gives iteration `i` the piece of `output` that has index `self[i]`.
+    pub fn select<P: Partition<usize> + Single>(&self, output: P) -> Selected<'_, P, K, S> {
+        Selected { output, indices: self.as_view(), greatest: self.greatest }
     }
 }
 

@@ -1,57 +1,49 @@
 //! Segments of a view between validated offsets.
 
-use super::validated::{Frozen, as_index, validated_list};
+use super::validated::{as_index, survey, validated_list};
 use super::{Partition, Single};
 use crate::error::invalid;
 use crate::{DeviceType, Element, Int, Max, Min, OwnedView, Result, Space, SubView, SubViewMut, View, device, kernel};
 
 /// Offsets that never decrease, such as the row starts of a sparse matrix, for [`View::segments`].
 ///
-/// They are validated once and cannot change. The host and kernels read them as a view.
+/// They are a copy that is validated once and cannot change. The host and kernels read them as a view.
 #[repr(C)]
-pub struct Offsets<'a, K, S> {
-    list: Frozen<'a, K, S>,
+pub struct Offsets<K, S> {
+    list: OwnedView<K, 1, S>,
     end: usize,
 }
 
 validated_list!(Offsets);
 
-impl<'a, K: Int, S: Space> Offsets<'a, K, S> {
+impl<K: Int, S: Space> Offsets<K, S> {
     /// Validates the start of each segment followed by the end of the last. An error names the first bad position.
-    pub fn new(offsets: &'a View<K, 1, S>) -> Result<Self> {
-        Self::validate(Frozen::borrowing(offsets))
-    }
-
-    /// Like [`new`](Self::new), and keeps the view, so that a struct can hold the offsets.
-    pub fn owning(offsets: OwnedView<K, 1, S>) -> Result<Self> {
-        Self::validate(Frozen::owning(offsets))
+    pub fn new(offsets: &View<K, 1, S>) -> Result<Self> {
+        let (list, label) = (offsets.try_clone()?, offsets.label());
+        if offsets.is_empty() {
+            return Err(invalid!("offsets {label:?} are empty: n segments need n + 1 offsets"));
+        }
+        let check = kernel!(|i: usize| {
+            let offset = as_index(list[i]);
+            let bad = offset == usize::MAX || (i > 0 && list[i] < list[i - 1]);
+            (if bad { i } else { usize::MAX }, offset)
+        });
+        let (position, end) = survey(&list, "validate offsets", (Min, Max), check)?;
+        if position == usize::MAX {
+            return Ok(Self { list, end });
+        }
+        let entry = |position: usize| Ok::<_, crate::Error>(list.subview(position..position + 1)?.read()?[0]);
+        let offset = entry(position)?;
+        let flaw = match as_index(offset) {
+            usize::MAX => "is outside every view".to_owned(),
+            _ => format!("is below the {} before it", entry(position - 1)?),
+        };
+        Err(invalid!("offsets {label:?} are invalid at position {position}: {offset} {flaw}"))
     }
 
     /// Where the last segment ends.
     pub fn end(&self) -> usize {
         self.end
-    }
-
-    fn validate(list: Frozen<'a, K, S>) -> Result<Self> {
-        let (offsets, label) = (list.view, list.view.label());
-        if offsets.is_empty() {
-            return Err(invalid!("offsets {label:?} are empty: n segments need n + 1 offsets"));
-        }
-        let check = kernel!(|i: usize| {
-            let offset = as_index(offsets[i]);
-            let bad = offset == usize::MAX || (i > 0 && offsets[i] < offsets[i - 1]);
-            (if bad { i } else { usize::MAX }, offset)
-        });
-        let (position, end) = list.survey("validate offsets", (Min, Max), check)?;
-        if position == usize::MAX {
-            return Ok(Self { list, end });
-        }
-        let offset = list.entry(position)?;
-        let flaw = match as_index(offset) {
-            usize::MAX => "is outside every view".to_owned(),
-            _ => format!("is below the {} before it", list.entry(position - 1)?),
-        };
-        Err(invalid!("offsets {label:?} are invalid at position {position}: {offset} {flaw}"))
     }
 }
 
@@ -66,7 +58,7 @@ pub struct Segments<'a, T: Element, K: Int, S: Space> {
 
 impl<T: Element, S: Space> View<T, 1, S> {
     /// As an output, gives iteration `i` a view of the elements `offsets[i]..offsets[i + 1]`.
-    pub fn segments<'a, K: Int>(&'a mut self, offsets: &'a Offsets<'_, K, S>) -> Segments<'a, T, K, S> {
+    pub fn segments<'a, K: Int>(&'a mut self, offsets: &'a Offsets<K, S>) -> Segments<'a, T, K, S> {
         Segments { segment: self.pointer(), view: self.as_view_mut(), offsets: offsets.as_view(), end: offsets.end }
     }
 }

@@ -32,7 +32,7 @@ impl Allocation {
     }
 
     /// Stands for the memory of every borrowed slice.
-    pub(super) fn borrowed() -> &'static Self {
+    pub(crate) fn borrowed() -> &'static Self {
         static BORROWED: LazyLock<Allocation> = LazyLock::new(|| Allocation {
             label: "slice".to_owned(),
             memory: None,
