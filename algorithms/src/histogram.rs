@@ -20,7 +20,11 @@ pub fn histogram<T: Element, C: AtomicNumber + Int, S: Space>(
 ) -> Result<()> {
     let (len, bins) = (input.len(), counts.len());
     counts.fill(C::ZERO)?;
-    if const { S::DEVICE } && matches!(space.backend(), Backend::Device(_)) && bins <= MAX_SCRATCH_BINS && len >= LANES * BATCH {
+    if const { S::DEVICE }
+        && matches!(space.backend(), Backend::Device(_))
+        && bins <= MAX_SCRATCH_BINS
+        && len >= LANES * BATCH
+    {
         return in_scratch(space, input, counts, bin);
     }
     counts.scatter_add(|sums| {

@@ -2,6 +2,7 @@
 //!
 //! The C++ and CUDA peers in this folder are programs of their own, which `harness.hpp` describes.
 
+pub(crate) mod histogram;
 pub(crate) mod parallel;
 pub(crate) mod random;
 pub(crate) mod serial;

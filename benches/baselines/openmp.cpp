@@ -46,6 +46,19 @@ template <class Work> double measure(Work work) {
     return median_micros(1, work, [] {});
 }
 
+void histogram(size_t n) {
+    Buffer<uint32_t> input(n, histogram_word);
+    const uint32_t* words = input.data();
+    uint32_t counts[256];
+    double micros = measure([&] {
+        std::fill_n(counts, 256, 0);
+#pragma omp parallel for reduction(+ : counts[:256]) firstprivate(words, n)
+        for (size_t i = 0; i < n; i++) counts[words[i] >> 24]++;
+    });
+    check_histogram(counts, n);
+    report("openmp", micros);
+}
+
 // Times, checks and reports one way to compute a scalar.
 template <class Work, class Check> void reduction(const char* peer, size_t n, Work work, Check check) {
     decltype(work()) result{};
@@ -360,6 +373,7 @@ int main(int argc, char** argv) {
         {"fill_normal_f64", fill_normal},
         {"mc_pi", mc_pi<1>},
         {"mc_pi_64", mc_pi<throws_each>},
+        {"histogram256", histogram},
         {"heavy_64", heavy},
         {"nbody_f32", nbody},
         {"nbody_f32_exact", nbody},

@@ -68,6 +68,15 @@ template <class Buffer> void check_incremented(const Buffer& a, size_t launches)
     check_elements(a, 1e-6, [=](size_t i) { return noise(0, i) + double(launches); });
 }
 
+PORTABLE inline uint32_t histogram_word(size_t i) { return uint32_t((noise(0, i) + 1.0) * 0x1p31); }
+
+// Checks how many of `n` words have each top byte.
+inline void check_histogram(const uint32_t* counts, size_t n) {
+    uint32_t expected[256] = {};
+    for (size_t i = 0; i < n; i++) expected[histogram_word(i) >> 24]++;
+    for (int bin = 0; bin < 256; bin++) check_close("count " + std::to_string(bin), counts[bin], expected[bin], 0);
+}
+
 // The mass of body `i` of `n`. Coordinate k of a body is noise stream k.
 PORTABLE inline double nbody_mass(size_t i, size_t n) { return (1.0 + 0.5 * noise(3, i)) / double(n); }
 

@@ -59,6 +59,7 @@ const CUDA: Program = Program {
     sources: sources![
         "cuda/main.cu",
         "cuda/grids.cuh",
+        "cuda/histogram.cuh",
         "cuda/lattice.cuh",
         "cuda/matrices.cuh",
         "cuda/nbody.cuh",

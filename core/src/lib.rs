@@ -31,7 +31,9 @@ mod view;
 compile_error!("Granum needs a 64-bit little-endian host, since host and device share the layout of data");
 
 pub use atomic::{
- Appended, Appender, Appending, AtomicNumber, AtomicView, Atomics, ScatterAdd, ScatterAdding, ScatterView, Scattering};
+    Appended, Appender, Appending, AtomicNumber, AtomicView, Atomics, ScatterAdd, ScatterAdding, ScatterView,
+    Scattering,
+};
 pub use domain::{Coordinates, Domain};
 pub use error::{Cause, Error, ErrorKind, Fault, Result};
 pub use granum_macros::{DeviceType, Element, device, kernel};
@@ -39,7 +41,9 @@ pub use graph::{Graph, Lend};
 pub use kernel::{Body, Function, Functor, Kernel};
 pub use lang::ops;
 pub use num_complex::Complex;
-pub use partition::{Elements, Lanes, Offsets, OtherSlabs, Outputs, Partition, Segments, Selected, Tiles, UniqueIndices};
+pub use partition::{
+    Elements, Lanes, Offsets, OtherSlabs, Outputs, Partition, Segments, Selected, Tiles, UniqueIndices,
+};
 pub use pinned::Pinned;
 pub use reduce::{
     All, Any, BitAnd, BitOr, BitXor, Max, MaxLoc, Min, MinLoc, Product, Reducer, Reduction, Sum, Summand,
@@ -60,9 +64,9 @@ pub use view::{
 pub mod prelude {
     pub use crate::{
         All, Any, BitAnd, BitOr, BitXor, Body, Constructors, DeviceType, Element, Fixed, Function, Functor, Host,
-        HostSpace, Int, Kernel, Layout, League, Max, MaxLoc, Min, MinLoc, Number, Offsets, UniqueIndices, Pinned, Product, Real, Reducer, Scan,
-        Space, Sum, Summand, deep_copy, device, kernel, lane_for, lane_reduce, lane_scan, large_scratch, once, scratch,
-        step, thread_for, thread_reduce, thread_scan,
+        HostSpace, Int, Kernel, Layout, League, Max, MaxLoc, Min, MinLoc, Number, Offsets, Pinned, Product, Real,
+        Reducer, Scan, Space, Sum, Summand, UniqueIndices, deep_copy, device, kernel, lane_for, lane_reduce, lane_scan,
+        large_scratch, once, scratch, step, thread_for, thread_reduce, thread_scan,
     };
 }
 

@@ -3,7 +3,8 @@
 use granum::prelude::*;
 use granum::{AtomicNumber, Cause, Result, View};
 
-use crate::support::{assert_elements, fault_of, leagues, scramble};
+use crate::support::{assert_elements, fault_of, scramble};
+use crate::teams::leagues;
 
 cases!(
     integer_operations_agree_with_plain_ones,
@@ -19,7 +20,8 @@ cases!(
 fn outcomes<T: AtomicNumber, S: Space>(space: &S, pairs: &[(T, T)]) -> Result<(Vec<[T; 8]>, Vec<T>)> {
     let len = pairs.len();
     let firsts = Vec::from_iter(pairs.iter().flat_map(|pair| [pair.0; 8]));
-    let (mut cells, pairs) = (View::from_shape(space, "cells", [len, 8], &firsts)?, View::from_slice(space, "pairs", pairs)?);
+    let (mut cells, pairs) =
+        (View::from_shape(space, "cells", [len, 8], &firsts)?, View::from_slice(space, "pairs", pairs)?);
     let mut found = View::<[T; 8], 1, S>::zeros(space, "found", [len])?;
     let operate = kernel!(cells = cells.atomic(), |i| {
         let (old, value) = pairs[i];
@@ -54,7 +56,8 @@ fn all_pairs<T: Copy>(values: &[T]) -> Vec<(T, T)> {
 
 fn integers<T: AtomicNumber + Int, S: Space>(space: &S) -> Result<()> {
     let random = (0..5).map(|seed| scramble(seed).cast::<T>());
-    let pairs = all_pairs(&Vec::from_iter([T::ZERO, T::ONE, !T::ZERO, T::LEAST, T::GREATEST].into_iter().chain(random)));
+    let pairs =
+        all_pairs(&Vec::from_iter([T::ZERO, T::ONE, !T::ZERO, T::LEAST, T::GREATEST].into_iter().chain(random)));
     let model = |&(a, b): &(T, T)| {
         let wrapped = [a.cast::<i128>() + b.cast::<i128>(), a.cast::<i128>() - b.cast::<i128>()].map(Number::cast);
         expected((a, b), a == b, [wrapped[0], wrapped[1], Ord::min(a, b), Ord::max(a, b)])
@@ -67,11 +70,16 @@ fn integers<T: AtomicNumber + Int, S: Space>(space: &S) -> Result<()> {
     let (mut cells, operands) = (View::from_slice(space, "cells", &firsts)?, View::from_slice(space, "pairs", &pairs)?);
     let operate = kernel!(cells = cells.atomic(), |i| {
         let (old, value) = operands[i];
-        let found = [cells.fetch_and(3 * i, value), cells.fetch_or(3 * i + 1, value), cells.fetch_xor(3 * i + 2, value)];
+        let found =
+            [cells.fetch_and(3 * i, value), cells.fetch_or(3 * i + 1, value), cells.fetch_xor(3 * i + 2, value)];
         found[0] == old && found[1] == old && found[2] == old
     });
     assert!(space.parallel_reduce("bits", 0..pairs.len(), All, operate)?);
-    assert_elements(&cells.to_vec()?, pairs.iter().flat_map(|&(a, b)| [a & b, a | b, a ^ b]), std::any::type_name::<T>());
+    assert_elements(
+        &cells.to_vec()?,
+        pairs.iter().flat_map(|&(a, b)| [a & b, a | b, a ^ b]),
+        std::any::type_name::<T>(),
+    );
     Ok(())
 }
 
@@ -83,7 +91,8 @@ fn integer_operations_agree_with_plain_ones<S: Space>(space: &S) -> Result<()> {
 
 fn floats<T: AtomicNumber + Real, S: Space>(space: &S) -> Result<()> {
     let (normal, two) = (T::min_positive_value(), T::of(2.0));
-    let tiny = [normal * T::epsilon(), normal * T::of(0.75), normal, normal * T::of(1.5), two.powi(-102), two.powi(-101)];
+    let tiny =
+        [normal * T::epsilon(), normal * T::of(0.75), normal, normal * T::of(1.5), two.powi(-102), two.powi(-101)];
     let magnitudes = [T::ZERO, T::ONE, T::of(0.1), T::max_value(), T::infinity()].into_iter().chain(tiny);
     let pairs = all_pairs(&Vec::from_iter(magnitudes.flat_map(|x| [x, -x]).chain([T::nan()])));
     let model = |&(a, b): &(T, T)| {
@@ -112,15 +121,21 @@ fn contended_updates_are_all_applied<S: Space>(space: &S) -> Result<()> {
     let mut bytes = View::<u8, 1, S>::zeros(space, "bytes", [7])?;
     let mut sums = View::<f32, 1, S>::zeros(space, "sums", [2])?;
     let mut products = View::from_slice(space, "products", &[1u64; 50])?;
-    let contend = kernel!(next = next.atomic(), bytes = bytes.atomic(), sums = sums.atomic(), products = products.atomic(), |i| {
-        tickets[i] = next.fetch_add([], 1);
-        sums.fetch_add(0, 0.5);
-        if i % 50 == 0 {
-            bytes.fetch_add(i % 7, 3);
-            sums.fetch_sub(1, f32::from_bits(1));
-            products.update(i / 50 % 50, |old| old.wrapping_mul(3));
+    let contend = kernel!(
+        next = next.atomic(),
+        bytes = bytes.atomic(),
+        sums = sums.atomic(),
+        products = products.atomic(),
+        |i| {
+            tickets[i] = next.fetch_add([], 1);
+            sums.fetch_add(0, 0.5);
+            if i % 50 == 0 {
+                bytes.fetch_add(i % 7, 3);
+                sums.fetch_sub(1, f32::from_bits(1));
+                products.update(i / 50 % 50, |old| old.wrapping_mul(3));
+            }
         }
-    });
+    );
     space.parallel_for("contend", 0..N, contend)?;
     let mut tickets = tickets.to_vec()?;
     tickets.sort_unstable();

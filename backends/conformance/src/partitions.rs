@@ -6,8 +6,9 @@ use granum::{Cause, Result, View};
 use proptest::collection::vec;
 use proptest::prelude::{Just, Strategy, prop_assert_eq};
 
-use crate::properties::check;
-use crate::support::{assert_elements, assert_refused, fault_of, indices, leagues};
+use crate::properties::holds;
+use crate::support::{assert_elements, assert_refused, fault_of, indices};
+use crate::teams::leagues;
 
 cases!(
     segments_agree_with_slices,
@@ -22,7 +23,7 @@ cases!(
 );
 
 fn segments_agree_with_slices<S: Space>(space: &S) -> Result<()> {
-    check((vec(0..400usize, 1..300), 1..3usize), |(mut starts, stride)| {
+    holds((vec(0..400usize, 1..300), 1..3usize), |(mut starts, stride)| {
         starts.sort_unstable();
         let offsets = Offsets::new(&*View::from_slice(space, "starts", &starts)?)?;
         let mut whole = View::<[usize; 2], 1, S>::zeros(space, "values", [400 * stride])?;
@@ -44,7 +45,7 @@ fn segments_agree_with_slices<S: Space>(space: &S) -> Result<()> {
 }
 
 fn offsets_are_accepted_if_they_are_sorted<S: Space>(space: &S) -> Result<()> {
-    check(vec(-1..4i32, 1..4), |starts| {
+    holds(vec(-1..4i32, 1..4), |starts| {
         let accepted = Offsets::new(&*View::from_slice(space, "starts", &starts)?).is_ok();
         prop_assert_eq!(accepted, starts.is_sorted() && starts[0] >= 0);
         Ok(())
@@ -84,7 +85,7 @@ fn teams_share_out_a_segment<S: Space>(space: &S) -> Result<()> {
 }
 
 fn unique_indices_choose_pieces<S: Space>(space: &S) -> Result<()> {
-    check((Just(Vec::from_iter(0..300u16)).prop_shuffle(), 0..=300usize), |(order, len)| {
+    holds((Just(Vec::from_iter(0..300u16)).prop_shuffle(), 0..=300usize), |(order, len)| {
         let chosen = UniqueIndices::new(&*View::from_slice(space, "chosen", &order[..len])?, 300)?;
         let mut marks = View::<usize, 1, S>::zeros(space, "marks", [300])?;
         let mut table = View::<u16, 2, S>::zeros(space, "table", [300, 2])?;
@@ -123,7 +124,8 @@ fn bad_indices_are_errors_that_name_the_position<S: Space>(space: &S) -> Result<
 fn validation_is_not_skipped_after_a_fault<S: Space>(space: &S) -> Result<()> {
     let bad = View::from_slice(space, "bad", &[3usize, 1, 1])?;
     let fail = || space.parallel_for("fail", 0..1, kernel!(|i| assert!(i > 0))).err();
-    let validations: [&dyn Fn() -> Result<()>; 2] = [&|| Offsets::new(&bad).map(drop), &|| UniqueIndices::new(&bad, 4).map(drop)];
+    let validations: [&dyn Fn() -> Result<()>; 2] =
+        [&|| Offsets::new(&bad).map(drop), &|| UniqueIndices::new(&bad, 4).map(drop)];
     for validate in validations {
         let (reported, error) = (fail(), validate().expect_err("the list is invalid"));
         assert_eq!(reported.unwrap_or(error).fault().map(|fault| &*fault.kernel), Some("fail"));
@@ -136,7 +138,11 @@ fn a_validated_list_cannot_change_under_a_graph<S: Space>(space: &S) -> Result<(
     let mut starts = View::from_slice(space, "starts", &[0usize, 1, 3])?;
     let (offsets, mut values) = (Offsets::new(&starts)?, View::<usize, 1, S>::zeros(space, "values", [3])?);
     let mut graph = space.record("lengths", || {
-        space.parallel_for("length", 0..2, kernel!(segment = values.segments(&offsets), |_| segment[0] += segment.len()))
+        space.parallel_for(
+            "length",
+            0..2,
+            kernel!(segment = values.segments(&offsets), |_| segment[0] += segment.len()),
+        )
     })?;
     starts.fill(1 << 40)?;
     graph.replay((&mut values, &offsets))?;
@@ -149,7 +155,11 @@ fn a_validated_list_cannot_change_under_a_graph<S: Space>(space: &S) -> Result<(
 fn a_slab_is_written_while_the_others_are_read<S: Space>(space: &S) -> Result<()> {
     let mut u = View::from_shape(space, "u", [4, 3, 50], &Vec::from_iter(0..600usize))?;
     let (mut own, others) = u.split_slab_mut(1, 1)?;
-    space.parallel_for("mix", [0..4, 0..50], kernel!(|[i, k]| own[[i, k]] += others[[i, 0, k]] * others[[3 - i, 2, 0]]))?;
+    space.parallel_for(
+        "mix",
+        [0..4, 0..50],
+        kernel!(|[i, k]| own[[i, k]] += others[[i, 0, k]] * others[[3 - i, 2, 0]]),
+    )?;
     let at = |[i, j, k]: [usize; 3]| 150 * i + 50 * j + k;
     let mixed = |[i, j, k]: [usize; 3]| at([i, j, k]) + if j == 1 { at([i, 0, k]) * at([3 - i, 2, 0]) } else { 0 };
     assert_elements(&u.to_vec()?, indices([0..4, 0..3, 0..50]).map(mixed), "the middle slab");

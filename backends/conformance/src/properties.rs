@@ -141,7 +141,7 @@ impl Recipe {
     }
 }
 
-fn holds<T: Debug>(inputs: impl Strategy<Value = T>, property: impl Fn(T) -> TestCaseResult) -> Result<()> {
+pub(crate) fn holds<T: Debug>(inputs: impl Strategy<Value = T>, property: impl Fn(T) -> TestCaseResult) -> Result<()> {
     let config = Config { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
     TestRunner::new(config).run(&inputs, property).unwrap_or_else(|failure| panic!("{failure}"));
     Ok(())

@@ -5,7 +5,8 @@ use granum::prelude::*;
 use granum::{Appended, Cause, Result, View};
 use granum_algorithms::histogram;
 
-use crate::support::{assert_elements, assert_refused, fault_of, leagues, scramble};
+use crate::support::{assert_elements, assert_refused, fault_of, scramble};
+use crate::teams::leagues;
 
 cases!(
     scatter_add_adds_to_what_was_there,
@@ -125,7 +126,8 @@ fn a_scatter_view_writes_at_computed_indices<S: Space>(space: &S) -> Result<()> 
 fn histograms_count_each_element_once<S: Space>(space: &S) -> Result<()> {
     let values = Vec::from_iter((0..50_000).map(|i| scramble(i) as u32));
     let all = View::from_slice(space, "values", &values)?;
-    let sizes = [(0, 3), (1, 0), (4095, 256), (4096, 256), (4097, 1), (8191, 8192), (12_289, 0), (25_000, 8193), (25_000, 77)];
+    let sizes =
+        [(0, 3), (1, 0), (4095, 256), (4096, 256), (4097, 1), (8191, 8192), (12_289, 0), (25_000, 8193), (25_000, 77)];
     for (len, bins) in sizes {
         for stride in [1, 2] {
             let (input, spread) = (all.subview(step(..len * stride, stride))?, bins + 2);

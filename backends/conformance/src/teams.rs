@@ -23,7 +23,7 @@ cases!(
 );
 
 /// One lane, part of a warp, several warps with narrow threads, and the backend's choice.
-fn leagues(range: Range<usize>) -> [League<Range<usize>>; 4] {
+pub(crate) fn leagues(range: Range<usize>) -> [League<Range<usize>>; 4] {
     let league = || League::new(range.clone());
     [league().team_size(1), league().team_size(8).vector_length(4), league().team_size(128).vector_length(2), league()]
 }

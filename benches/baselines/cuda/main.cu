@@ -1,5 +1,6 @@
 // The GPU workloads through CUB and hand-written CUDA, on the device whose ordinal is in PEER_DEVICE (default 0).
 #include "grids.cuh"
+#include "histogram.cuh"
 #include "lattice.cuh"
 #include "matrices.cuh"
 #include "nbody.cuh"
@@ -31,6 +32,7 @@ int main(int argc, char** argv) {
         {"fill_normal_f64", fill_normal},
         {"mc_pi", mc_pi<1>},
         {"mc_pi_64", mc_pi<throws_each>},
+        {"histogram256", histogram},
         {"upload", upload},
         {"download", download},
         {"nbody_f32", nbody},

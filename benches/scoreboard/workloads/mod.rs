@@ -4,6 +4,7 @@
 
 mod compute;
 mod grids;
+mod histogram;
 mod latency;
 mod lattice;
 mod matrices;
@@ -21,6 +22,7 @@ const FAMILIES: &[fn() -> Vec<Workload>] = &[
     grids::workloads,
     latency::workloads,
     memory::workloads,
+    histogram::workloads,
     random::workloads,
     compute::workloads,
     lattice::workloads,

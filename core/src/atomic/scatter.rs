@@ -4,7 +4,9 @@ use std::marker::PhantomData;
 
 use super::cells::Cells;
 use crate::partition::{Single, shared_piece};
-use crate::{Coordinates, DeviceType, Element, OwnedView, Partition, Result, Space, SubViewMut, View, ViewIndex, device};
+use crate::{
+    Coordinates, DeviceType, Element, OwnedView, Partition, Result, Space, SubViewMut, View, ViewIndex, device,
+};
 
 const CHECKED: bool = cfg!(any(debug_assertions, feature = "bounds-check"));
 
@@ -88,7 +90,8 @@ impl Marked for usize {
 #[device]
 impl<const N: usize> Marked for [usize; N] {
     fn mark(self) -> u64 {
-        self.iter().fold(0u64, |hash, &along| hash.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(along as u64)) | HASHED
+        self.iter().fold(0u64, |hash, &along| hash.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(along as u64))
+            | HASHED
     }
 }
 

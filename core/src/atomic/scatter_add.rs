@@ -7,8 +7,8 @@ use std::sync::OnceLock;
 use super::cells::Cells;
 use super::{AtomicNumber, measures, shared_by_all};
 use crate::backend::{Allocation, Backend};
-use crate::graph::is_recording;
 use crate::domain::Bounds;
+use crate::graph::is_recording;
 use crate::partition::shared_piece;
 use crate::types::{Cursor, Field, Type, Value, ViewVisitor};
 use crate::{DeviceType, Result, Space, SubView, View, ViewIndex, device, host};
@@ -18,7 +18,11 @@ const MAX_COPIED_BYTES: usize = 8 << 20;
 
 /// Gives every iteration a [`ScatterAdd`]: see [`View::scatter_add`].
 #[repr(C)]
-pub struct ScatterAdding<'a, T: AtomicNumber, const R: usize, S: Space>((Cells<T, R, S>,), Option<&'a Copies<T>>, PhantomData<&'a mut T>);
+pub struct ScatterAdding<'a, T: AtomicNumber, const R: usize, S: Space>(
+    (Cells<T, R, S>,),
+    Option<&'a Copies<T>>,
+    PhantomData<&'a mut T>,
+);
 
 shared_by_all!(ScatterAdding[T: AtomicNumber, const R: usize, S: Space][T, R, S] => ScatterAdd);
 measures!(ScatterAdd);
@@ -47,7 +51,8 @@ impl<T: AtomicNumber, const R: usize, S: Space> View<T, R, S> {
             Backend::Host(executor) if const { S::HOST && R > 0 } && !is_recording() => Some(&**executor),
             _ => None,
         };
-        let executor = executor.filter(|executor| self.len() * size_of::<T>() <= MAX_COPIED_BYTES || executor.threads() == 1);
+        let executor =
+            executor.filter(|executor| self.len() * size_of::<T>() <= MAX_COPIED_BYTES || executor.threads() == 1);
         // SAFETY: `self` is borrowed until the output is gone.
         let result = launch(ScatterAdding((unsafe { Cells::of(self) },), executor.map(|_| &copies), PhantomData))?;
         let copies = Vec::from_iter(copies.into_private());

@@ -4,7 +4,11 @@ use super::{Partition, Single};
 use crate::{Coordinates, DeviceType, Element, Space, SubViewMut, View, ViewIndex, device};
 
 #[cold]
-pub(super) fn counted<T: Element, const R: usize, S: Space>(view: &View<T, R, S>, counts: &[usize], what: &str) -> String {
+pub(super) fn counted<T: Element, const R: usize, S: Space>(
+    view: &View<T, R, S>,
+    counts: &[usize],
+    what: &str,
+) -> String {
     format!("view {:?} with extents {:?} has {counts:?} {what}", view.label(), view.extents())
 }
 

@@ -47,7 +47,10 @@ impl<T: Element, const R: usize, S: Space> View<T, R, S> {
     ) -> Result<(SubViewMut<'_, T, M, S>, OtherSlabs<'_, T, R, S>)> {
         let (extents, strides) = (self.extents(), self.strides());
         if extents.get(axis).is_none_or(|&extent| slab >= extent) {
-            return Err(invalid!("view {:?} with extents {extents:?} has no slab {slab} along axis {axis}", self.label()));
+            return Err(invalid!(
+                "view {:?} with extents {extents:?} has no slab {slab} along axis {axis}",
+                self.label()
+            ));
         }
         let kept: [usize; M] = std::array::from_fn(|k| k + usize::from(k >= axis));
         let offset = (slab as isize).wrapping_mul(strides[axis]);

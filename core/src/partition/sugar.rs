@@ -42,4 +42,3 @@ pub trait WrittenByKernel {
     }
 }
 impl<T: ?Sized> WrittenByKernel for T {}
-

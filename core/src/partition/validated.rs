@@ -66,7 +66,12 @@ macro_rules! validated_list {
             }
 
             #[inline(always)]
-            unsafe fn localize(this: *mut Self, near: &mut $crate::types::Cursor, far: &mut $crate::types::Cursor, unit: bool) {
+            unsafe fn localize(
+                this: *mut Self,
+                near: &mut $crate::types::Cursor,
+                far: &mut $crate::types::Cursor,
+                unit: bool,
+            ) {
                 // SAFETY: the view is part of the copy.
                 unsafe { DeviceType::localize(&raw mut (*this).list, near, far, unit) }
             }

@@ -117,7 +117,8 @@ unsafe impl Device for Emulator {
     }
 
     fn allocate(self: Arc<Self>, label: &str, layout: MemoryLayout, _zeroed: bool) -> Result<Box<dyn Memory>> {
-        let layout = MemoryLayout::from_size_align(layout.size().max(1).next_multiple_of(4), layout.align().max(16)).unwrap();
+        let layout =
+            MemoryLayout::from_size_align(layout.size().max(1).next_multiple_of(4), layout.align().max(16)).unwrap();
         // SAFETY: the size is not zero.
         let block = unsafe { alloc::alloc_zeroed(layout) };
         if block.is_null() {
