@@ -3,9 +3,11 @@
 use std::fmt::Debug;
 use std::ops::{Range, RangeInclusive};
 
+use crate::backend::Allocation;
 use crate::error::invalid;
 use crate::team::TeamShape;
-use crate::{Element, Result};
+use crate::types::ViewVisitor;
+use crate::{DeviceType, Element, Result};
 
 mod sealed {
     pub trait Sealed {}
@@ -120,6 +122,8 @@ pub struct Bounds<I> {
     pub(crate) end: I,
     pub(crate) len: usize,
     pub(crate) team: Option<TeamShape>,
+    /// Whether the axes here are those of the kernel in reverse.
+    pub(crate) reversed: bool,
 }
 
 impl<I: Coordinates> Bounds<I> {
@@ -137,7 +141,7 @@ impl<I: Coordinates> Bounds<I> {
         if len > MAX_ITERATIONS || I::RANK == 0 {
             return Err(Self::refusal(label, start, end));
         }
-        Ok(Self { start, end, len, team: None })
+        Ok(Self { start, end, len, team: None, reversed: false })
     }
 
     #[cold]
@@ -146,6 +150,12 @@ impl<I: Coordinates> Bounds<I> {
             "cannot launch {label:?} from {start:?} to {end:?}: a launch has at least one axis and at most 2^38 \
              iterations, whose indices are below usize::MAX"
         )
+    }
+
+    /// The same indices, with the kernel's first axis running fastest.
+    #[inline]
+    pub(crate) fn reversed(&self) -> Self {
+        Self { start: reversed(self.start), end: reversed(self.end), reversed: true, ..*self }
     }
 
     /// The index at a position below `len`.
@@ -160,4 +170,29 @@ impl<I: Coordinates> Bounds<I> {
         index.as_mut_slice()[0] += position;
         index
     }
+}
+
+#[inline(always)]
+pub(crate) fn reversed<I: Coordinates>(mut index: I) -> I {
+    index.as_mut_slice().reverse();
+    index
+}
+
+/// Whether a launch with these outputs meets their memory in order if its first axis runs fastest.
+#[inline]
+pub(crate) fn prefers_first_axis<I: Coordinates>(outputs: &impl DeviceType) -> bool {
+    struct ColumnMajor(bool);
+    impl ViewVisitor for ColumnMajor {
+        fn visit(&mut self, _: &Allocation, _: bool) {}
+
+        #[inline(always)]
+        fn visit_strides(&mut self, strides: &[isize]) {
+            self.0 |= matches!(strides, [first, second, ..] if first.unsigned_abs() < second.unsigned_abs());
+        }
+    }
+    let mut found = ColumnMajor(false);
+    if const { I::RANK > 1 } {
+        outputs.visit_views(&mut found);
+    }
+    found.0
 }

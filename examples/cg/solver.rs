@@ -9,7 +9,6 @@ pub(crate) struct Solver {
     size: usize,
     pub(crate) x: OwnedView<f64, 3>,
     r: OwnedView<f64, 3>,
-    ap: OwnedView<f64, 3>,
     pap: OwnedView<f64, 0>,
     /// The directions and the squared residuals of even and odd steps.
     p: [OwnedView<f64, 3>; 2],
@@ -21,8 +20,8 @@ impl Solver {
     pub(crate) fn new(space: &AnySpace, size: usize) -> Result<Self> {
         let vector = |label| View::<f64, 3>::zeros(space, label, [size.saturating_add(2); 3]);
         let scalar = |label| View::<f64, 0>::zeros(space, label, []);
-        let (x, r, ap, p) = (vector("x")?, vector("r")?, vector("ap")?, [vector("p")?, vector("p")?]);
-        Ok(Self { space: space.clone(), size, x, r, ap, pap: scalar("pap")?, p, rr: [scalar("rr")?, scalar("rr")?] })
+        let (x, r, p) = (vector("x")?, vector("r")?, [vector("p")?, vector("p")?]);
+        Ok(Self { space: space.clone(), size, x, r, pap: scalar("pap")?, p, rr: [scalar("rr")?, scalar("rr")?] })
     }
 
     /// Starts from 0, with a right-hand side of 1.
@@ -40,48 +39,40 @@ impl Solver {
 
     /// Makes the step with this number, in two launches.
     pub(crate) fn step(&mut self, number: usize) -> Result<()> {
-        let Self { space, size, x, r, ap, pap, p: [even, odd], rr: [at_even, at_odd] } = self;
+        let Self { space, size, x, r, pap, p: [even, odd], rr: [at_even, at_odd] } = self;
         let (p, old, rr, other) =
             if number.is_multiple_of(2) { (even, odd, at_even, at_odd) } else { (odd, even, at_odd, at_even) };
-        // Each cell works out the new direction at its neighbours too, which saves a launch.
-        let apply = kernel!(|[i, j, k]| {
+        let cells = [(); 3].map(|()| 1..*size + 1);
+        // Each cell works out the new direction at its neighbours too, which saves a launch. As the matrix is
+        // symmetric, p·Ap needs only those ahead.
+        let turn = kernel!(|[i, j, k]| {
             let beta = rr[[]] / other[[]];
-            let residuals = r[[i - 1, j, k]]
-                + r[[i + 1, j, k]]
-                + r[[i, j - 1, k]]
-                + r[[i, j + 1, k]]
-                + r[[i, j, k - 1]]
-                + r[[i, j, k + 1]];
-            let olds = old[[i - 1, j, k]]
-                + old[[i + 1, j, k]]
-                + old[[i, j - 1, k]]
-                + old[[i, j + 1, k]]
-                + old[[i, j, k - 1]]
-                + old[[i, j, k + 1]];
             let direction = r[[i, j, k]] + beta * old[[i, j, k]];
-            let image = 6.0 * direction - (residuals + beta * olds);
+            let residuals = r[[i + 1, j, k]] + r[[i, j + 1, k]] + r[[i, j, k + 1]];
+            let olds = old[[i + 1, j, k]] + old[[i, j + 1, k]] + old[[i, j, k + 1]];
             p[[i, j, k]] = direction;
-            ap[[i, j, k]] = image;
-            direction * image
+            direction * (6.0 * direction - 2.0 * (residuals + beta * olds))
         });
-        space.parallel_reduce_into("apply", [(); 3].map(|()| 1..*size + 1), Sum, pap, apply)?;
-
-        // The border stays zero, so this can run over all memory in one line.
-        let cells = [x.len()];
-        let (mut x, mut r, p, ap) =
-            (x.reshaped_mut(cells)?, r.reshaped_mut(cells)?, p.reshaped(cells)?, ap.reshaped(cells)?);
-        let advance = kernel!(|c| {
-            let alpha = rr[[]] / pap[[]];
-            x[c] += alpha * p[c];
-            r[c] -= alpha * ap[c];
-            r[c] * r[c]
+        space.parallel_reduce_into("turn", cells.clone(), Sum, pap, turn)?;
+        let advance = kernel!(|[i, j, k]| {
+            let (alpha, direction) = (rr[[]] / pap[[]], p[[i, j, k]]);
+            let around = p[[i - 1, j, k]]
+                + p[[i + 1, j, k]]
+                + p[[i, j - 1, k]]
+                + p[[i, j + 1, k]]
+                + p[[i, j, k - 1]]
+                + p[[i, j, k + 1]];
+            let residual = r[[i, j, k]] - alpha * (6.0 * direction - around);
+            x[[i, j, k]] += alpha * direction;
+            r[[i, j, k]] = residual;
+            residual * residual
         });
-        space.parallel_reduce_into("advance", 0..cells[0], Sum, other, advance)
+        space.parallel_reduce_into("advance", cells, Sum, other, advance)
     }
 
     /// Replays a graph that was recorded from this solver.
     pub(crate) fn replay(&mut self, graph: &mut Graph) -> Result<()> {
-        graph.replay((&mut self.x, &mut self.r, &mut self.ap, &mut self.pap, self.p.each_mut(), self.rr.each_mut()))
+        graph.replay((&mut self.x, &mut self.r, &mut self.pap, self.p.each_mut(), self.rr.each_mut()))
     }
 
     /// The norm of the residual after this many steps, over that of the right-hand side.

@@ -10,7 +10,9 @@ mod lattice;
 mod matrices;
 mod memory;
 mod random;
+mod shapes;
 mod solver;
+mod streaming;
 mod vectors;
 
 use anyhow::{Result, ensure};
@@ -28,6 +30,7 @@ const FAMILIES: &[fn() -> Vec<Workload>] = &[
     lattice::workloads,
     matrices::workloads,
     solver::workloads,
+    shapes::workloads,
 ];
 
 /// The workloads that `names` lists, in any case, or all of them if it is empty.

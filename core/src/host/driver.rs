@@ -11,7 +11,7 @@ use std::ops::Range;
 use super::fault::Outcome;
 use super::vectorized;
 use crate::backend::{Allocation, Backend, Cost, Executor, Tasks, foreign_view};
-use crate::domain::Bounds;
+use crate::domain::{Bounds, prefers_first_axis, reversed};
 use crate::kernel::{Proof, Run};
 use crate::launch::{MAX_CAPTURED, admit};
 use crate::team::{Buffers, HOST_SCRATCH};
@@ -214,7 +214,7 @@ unsafe fn walk<I: Coordinates, B: Run<I>, const FAST: bool>(
     mut index: I,
     results: *mut [MaybeUninit<B::Result>],
 ) {
-    let (last, start, end) = (I::RANK - 1, bounds.start, bounds.end);
+    let (last, start, end, is_reversed) = (I::RANK - 1, bounds.start, bounds.end, bounds.reversed);
     let (mut out, mut left) = (results.cast::<MaybeUninit<B::Result>>(), results.len());
     loop {
         let first = index.as_slice()[last];
@@ -223,7 +223,11 @@ unsafe fn walk<I: Coordinates, B: Run<I>, const FAST: bool>(
         while k < len {
             // SAFETY: the index stays in the launch and `out` within `results`; the rest is the caller's duty.
             unsafe {
-                let result = body.run(captures, further(index, k), outputs, Proof(FAST));
+                let mut at = further(index, k);
+                if const { !FAST && I::RANK > 1 } && is_reversed {
+                    at = reversed(at);
+                }
+                let result = body.run(captures, at, outputs, Proof(FAST));
                 if const { size_of::<B::Result>() > 0 } {
                     *direct::exclusive(direct::offset(out, k as isize)) = MaybeUninit::new(result);
                 }
@@ -259,8 +263,13 @@ pub(crate) fn for_each<I: Coordinates, B: Run<I, Result = ()>>(
     if bounds.len == 0 {
         return Ok(());
     }
+    let (mut job, reversed) = (Job::new(executor, label, bounds, body)?, bounds.reversed());
+    if prefers_first_axis::<I>(body.outputs()) {
+        // With an empty safe box, the general form takes all.
+        (job.bounds, job.safe) = (&reversed, (reversed.start, reversed.start));
+    }
     // SAFETY: `()` takes no room.
-    unsafe { map_all(executor, label, &Job::new(executor, label, bounds, body)?, std::ptr::dangling_mut()) }
+    unsafe { map_all(executor, label, &job, std::ptr::dangling_mut()) }
 }
 
 /// Runs every position of a job.

@@ -83,6 +83,9 @@ pub unsafe trait Element: DeviceType + Copy + Send + Sync + 'static {}
 #[doc(hidden)]
 pub trait ViewVisitor {
     fn visit(&mut self, allocation: &Allocation, unit_stride: bool);
+
+    #[inline(always)]
+    fn visit_strides(&mut self, _strides: &[isize]) {}
 }
 
 /// The free end of a stack buffer that is aligned to [`Cursor::ALIGN`].

@@ -110,6 +110,7 @@ unsafe impl<T: Element, const R: usize, S: Space> Referent for View<T, R, S> {
 
     #[inline(always)]
     fn visit_referent(&self, visitor: &mut impl ViewVisitor) {
+        visitor.visit_strides(&self.header.strides);
         visitor.visit(self.allocation(), R == 0 || self.header.strides[R - 1] == 1 || self.header.extents[R - 1] <= 1);
     }
 
