@@ -8,6 +8,8 @@ macro_rules! pages {
 }
 
 pages! {
+    tutorial
+    kokkos
     views
     launches
     faults
