@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use criterion::{BenchmarkId, Criterion};
 use granum::prelude::*;
+use granum::profile::{Kind, observe, region};
 
 /// One element shows the cost of the call alone, and 1,024 that of a typical small loop.
 const LENGTHS: [usize; 2] = [1, 1024];
@@ -51,12 +52,21 @@ fn subview(criterion: &mut Criterion, space: &AnySpace) -> granum::Result<()> {
     Ok(())
 }
 
+/// All that profiling adds to a launch is one of these events. Unless `GRANUM_PROFILE` is set, it is off.
+fn profile(criterion: &mut Criterion) {
+    criterion.bench_function("profile/event", |bencher| {
+        bencher.iter(|| drop(black_box(observe(Kind::Kernel, black_box("increment"), "serial", 1))));
+    });
+    criterion.bench_function("profile/region", |bencher| bencher.iter(|| drop(region(black_box("step")))));
+}
+
 fn main() -> anyhow::Result<()> {
     let space = AnySpace::from_env()?;
     let mut criterion = Criterion::default().configure_from_args();
     launch(&mut criterion, &space)?;
     reduce(&mut criterion, &space)?;
     subview(&mut criterion, &space)?;
+    profile(&mut criterion);
     criterion.final_summary();
     Ok(())
 }

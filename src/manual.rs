@@ -16,6 +16,7 @@ pages! {
     kernels
     teams
     graphs
+    profiling
     math
     random
 }

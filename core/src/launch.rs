@@ -9,6 +9,7 @@ use crate::error::invalid;
 use crate::graph::{Receiver, Recording, is_recording, unrecorded};
 use crate::kernel::{Reach, Run};
 use crate::lang::describe::Describe;
+use crate::profile::{self, Kind};
 use crate::team::Demand;
 use crate::{
     Body, Coordinates, DeviceType, Element, Kernel, OwnedView, Reduction, Result, Space, SubViewMut, View, host,
@@ -126,6 +127,7 @@ pub(crate) fn for_each<S: Space, I: Coordinates, B: Body<I, Output = ()>>(
     bounds: &Bounds<I>,
     kernel: &Kernel<I, B>,
 ) -> Result<()> {
+    let _span = profile::begin(Kind::Kernel, label, backend, bounds.len)?;
     run_or_record::<S, I, B, ()>(backend, label, bounds, kernel, ())
 }
 

@@ -20,6 +20,7 @@ mod lower;
 pub mod math;
 mod partition;
 mod pinned;
+pub mod profile;
 mod reduce;
 mod space;
 mod team;

@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use crate::backend::{Backend, Executor, refuse_while_recording};
 use crate::domain::Bounds;
+use crate::profile::{self, Kind};
 use crate::{Body, Domain, Element, Graph, Kernel, Outputs, Reduction, Result, View, host, launch};
 
 /// A place where views live and kernels run. Cloning a space gives another handle to the same one.
@@ -51,6 +52,7 @@ pub unsafe trait Space: Clone + Send + Sync + 'static {
     ) -> Result<R::Output<D::Index>> {
         refuse_while_recording(|| format!("bring the result of {label:?} to the host"))?;
         let bounds = Bounds::of(label, &range)?;
+        let _span = profile::begin(Kind::Reduction, label, self.backend(), bounds.len)?;
         let partial = match self.backend() {
             backend @ Backend::Device(_) if const { Self::DEVICE && D::IS_LEAGUE } => {
                 let (results, positions) = launch::team_results::<Self, _, _, _>(backend, label, &bounds, &kernel)?;
@@ -73,6 +75,7 @@ pub unsafe trait Space: Clone + Send + Sync + 'static {
         kernel: Kernel<D::Index, B>,
     ) -> Result<()> {
         let bounds = Bounds::of(label, &range)?;
+        let _span = profile::begin(Kind::Reduction, label, self.backend(), bounds.len)?;
         match self.backend() {
             backend @ Backend::Device(_) if const { Self::DEVICE && D::IS_LEAGUE } => {
                 let (results, positions) = launch::team_results::<Self, _, _, _>(backend, label, &bounds, &kernel)?;
@@ -98,6 +101,7 @@ pub unsafe trait Space: Clone + Send + Sync + 'static {
     /// Waits until all work on this space has finished, and reports any fault in it.
     fn fence(&self) -> Result<()> {
         refuse_while_recording(|| "fence".to_owned())?;
+        let _span = profile::begin(Kind::Fence, "", self.backend(), 0)?;
         match self.backend() {
             Backend::Host(_) => Ok(()),
             Backend::Device(device) => device.fence(),
@@ -125,6 +129,7 @@ pub unsafe trait HostSpace: Space {
     ) -> Result<()> {
         refuse_while_recording(|| format!("run the plain closure {label:?}"))?;
         let bounds = Bounds::of(label, &range)?;
+        let _span = profile::begin(Kind::Kernel, label, self.backend(), bounds.len)?;
         host::for_each(executor(self), label, &bounds, &host::Closure::new(outputs, body))
     }
 
@@ -139,6 +144,7 @@ pub unsafe trait HostSpace: Space {
     ) -> Result<R::Output<D::Index>> {
         refuse_while_recording(|| format!("run the plain closure {label:?}"))?;
         let bounds = Bounds::of(label, &range)?;
+        let _span = profile::begin(Kind::Reduction, label, self.backend(), bounds.len)?;
         let partial = host::reduce(executor(self), label, &bounds, &reducer, &host::Closure::new(outputs, body))?;
         Ok(reducer.finish(partial, &bounds))
     }

@@ -11,6 +11,7 @@ use std::cmp::Ordering;
 pub use bins::bin_by_cell;
 use granum::backend::{Backend, SortPlan, refuse_while_recording};
 use granum::prelude::*;
+use granum::profile::{Kind, observe};
 use granum::{Error, ErrorKind, OwnedView, Result, View};
 pub use key::SortKey;
 
@@ -52,6 +53,7 @@ pub fn sort_by<T: Element, S: Space>(
     elements: &mut View<T, 1, S>,
     compare: Kernel<(T, T), impl Function<(T, T), Output = Ordering>>,
 ) -> Result<()> {
+    let _span = observe(Kind::Sort, "sort_by", space.name(), elements.len());
     merge_alone(space, "sort_by", elements, &compare)
 }
 
@@ -74,6 +76,7 @@ fn sort_low_bits<K: SortKey, V: Element, S: Space>(
     bits: u32,
 ) -> Result<()> {
     let plan = SortPlan::new(space, label, keys, values.as_deref_mut(), bits)?;
+    let _span = observe(Kind::Sort, label, space.name(), plan.len);
     match space.backend() {
         _ if plan.len < 2 => Ok(()),
         // SAFETY: the plan has these types, and values unless `V` is `()`. A host reaches its views.

@@ -37,6 +37,7 @@ mod large;
 mod launches;
 mod math;
 mod partitions;
+mod profile;
 mod properties;
 mod random_distributions;
 mod random_streams;
@@ -63,6 +64,7 @@ pub fn cases<S: Space>() -> Vec<Case<S>> {
         random_distributions::cases(),
         teams::cases(),
         graphs::cases(),
+        profile::cases(),
         sorting::cases(),
         atomics::cases(),
         shared_outputs::cases(),

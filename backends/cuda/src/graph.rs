@@ -141,8 +141,9 @@ impl Replay for Graph {
             if std::mem::replace(&mut self.faults, queue.faults) != queue.faults {
                 self.tallies.iter().try_for_each(Tallies::clear)?;
             }
+            let stream = self.home.stream();
             // SAFETY: both handles are alive, and the caller vouches for the views.
-            unsafe { sys::cuGraphLaunch(self.executable, self.home.stream().handle) }.doing("replay a graph")?;
+            stream.timed(|| unsafe { sys::cuGraphLaunch(self.executable, stream.handle) }).doing("replay a graph")?;
             queue.replayed(&self.nodes, &mut self.uses.clone())
         })
     }

@@ -19,6 +19,7 @@ mod recorder;
 mod settings;
 mod source;
 mod stream;
+mod timing;
 mod transfer;
 mod transpose;
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUresult};
 use granum_core::backend::{Allocation, Memory};
+use granum_core::profile::{Kind, observe};
 use granum_core::{Error, ErrorKind, Result};
 
 use crate::gpu::{Checked, Gpu};
@@ -77,6 +78,7 @@ impl Block {
             return Ok(block);
         }
         let gpu = &stream.gpu;
+        let _span = observe(Kind::Allocation, label, &gpu.name, size);
         gpu.enter()?;
         // SAFETY: the handles are valid, and the block has `size` bytes once it is allocated.
         unsafe {
@@ -114,7 +116,9 @@ impl Block {
     /// Queues the zeroing of the block. The context must be current.
     pub(crate) fn zero(&self) -> Result<()> {
         // SAFETY: the block has this size.
-        unsafe { result::memset_d8_async(self.address, 0, self.size, self.stream.handle) }.doing("zero memory")
+        self.stream
+            .timed(|| unsafe { result::memset_d8_async(self.address, 0, self.size, self.stream.handle) })
+            .doing("zero memory")
     }
 }
 

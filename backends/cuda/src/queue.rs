@@ -183,7 +183,7 @@ impl Queue {
     /// The parameters are those that the kernel takes, with the values of `next`.
     pub(crate) unsafe fn submit(&mut self, mut submission: Submission<'_>, uses: &mut Vec<Use>) -> Result<()> {
         // SAFETY: the caller's duty is the same.
-        unsafe { submission.enqueue(&self.stream)? };
+        self.stream.timed(|| unsafe { submission.enqueue(&self.stream) })?;
         self.record(submission.label, Work::Launch(submission.kernel), submission.after_fault, uses)
     }
 

@@ -54,7 +54,10 @@ impl Transfer<'_> {
         let threads = (self.len / SHARE).min(MAX_THREADS);
         if threads < 2 || self.is_page_locked()? {
             // SAFETY: the caller vouches for both sides, and the wait keeps them borrowed.
-            return unsafe { self.queue(self.host, 0..self.len) }.and_then(|()| self.stream.wait());
+            return self
+                .stream
+                .timed(|| unsafe { self.queue(self.host, 0..self.len) })
+                .and_then(|()| self.stream.wait());
         }
         let taken = AtomicUsize::new(0);
         let take = || {
@@ -63,12 +66,14 @@ impl Transfer<'_> {
         };
         // SAFETY: each chunk is taken once.
         let work = || unsafe { self.stage(std::iter::from_fn(&take)) };
-        thread::scope(|scope| {
-            // The chunks of a thread that cannot start go to the others.
-            let start = |_| thread::Builder::new().name("granum-copy".into()).spawn_scoped(scope, work).ok();
-            let helpers = Vec::from_iter((1..threads.min(*CORES)).filter_map(start));
-            let own = work();
-            helpers.into_iter().map(|helper| helper.join().expect("copying does not panic")).fold(own, Result::and)
+        self.stream.timed(|| {
+            thread::scope(|scope| {
+                // The chunks of a thread that cannot start go to the others.
+                let start = |_| thread::Builder::new().name("granum-copy".into()).spawn_scoped(scope, work).ok();
+                let helpers = Vec::from_iter((1..threads.min(*CORES)).filter_map(start));
+                let own = work();
+                helpers.into_iter().map(|helper| helper.join().expect("copying does not panic")).fold(own, Result::and)
+            })
         })
     }
 

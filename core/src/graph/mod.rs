@@ -14,12 +14,14 @@ pub(crate) use step::{Receiver, Step};
 use crate::Result;
 use crate::backend::{Allocation, Backend, Replay};
 use crate::error::invalid;
+use crate::profile::{self, Kind};
 
 /// A sequence of launches and copies that [`Space::record`](crate::Space::record) has recorded.
 ///
 /// It holds the values that the kernels captured, and keeps the memory of their views alive.
 pub struct Graph {
     label: String,
+    backend: Backend,
     /// The device's own form of the steps, if it has one.
     prepared: Option<Box<dyn Replay>>,
     steps: Vec<Box<dyn Step>>,
@@ -44,7 +46,7 @@ impl Graph {
             }
             _ => None,
         };
-        Ok(Self { label, prepared, steps, held })
+        Ok(Self { label, backend: backend.clone(), prepared, steps, held })
     }
 
     /// Runs the steps in order. A device only queues them, and reports a fault at the next call that waits.
@@ -63,6 +65,7 @@ impl Graph {
                 ));
             }
         }
+        let _span = profile::begin(Kind::Replay, &self.label, &self.backend, self.steps.len())?;
         // What a thread did with a view before it dropped the owner happens before the steps.
         std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
         // SAFETY: each view is borrowed as the steps use it, or nobody else can reach it.

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Weak};
 
 use crate::backend::{Backend, Memory, refuse_while_recording};
+use crate::profile::{self, Kind};
 use crate::{Error, ErrorKind, Host, Result, Space};
 
 /// A labelled block of memory in a space.
@@ -20,6 +21,7 @@ pub struct Allocation {
 impl Allocation {
     pub(super) fn new(backend: &Backend, label: &str, layout: Layout, zeroed: bool) -> Result<Arc<Self>> {
         refuse_while_recording(|| format!("create view {label:?}"))?;
+        let _span = profile::begin(Kind::Allocation, label, backend, layout.size())?;
         let memory = match backend {
             Backend::Host(executor) => match executor.pinned_for() {
                 Some(device) => device.allocate_pinned(label, layout, zeroed)?,

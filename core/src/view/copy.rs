@@ -8,7 +8,7 @@ use crate::backend::{AfterFault, Backend, Launch};
 use crate::domain::Bounds;
 use crate::error::invalid;
 use crate::graph::{Recording, is_recording};
-use crate::{Element, Error, ErrorKind, Host, Result, Space, Unchecked, host, kernel, launch};
+use crate::{Element, Error, ErrorKind, Host, Result, Space, Unchecked, host, kernel, launch, profile};
 
 /// Copies `from` into `to`, which may differ in space and layout but not in extents.
 ///
@@ -29,6 +29,7 @@ pub(super) fn copy<T: Element, const R: usize, A: Space, B: Space>(
         let (a, b) = (from.label(), to.label());
         return Err(invalid!("cannot copy {a:?} {:?} into {b:?} {:?}: extents differ", from.extents(), to.extents()));
     }
+    let _span = profile::begin_copy(to.allocation(), from.allocation(), to.len() * size_of::<T>())?;
     let shape = Shape { extents: &from.header.extents, element: MemoryLayout::new::<T>(), after_fault };
     let to = Side { data: to.header.data.cast(), strides: &to.header.strides, allocation: to.allocation() };
     // SAFETY: both sides are views of this shape, and the first is borrowed exclusively.
