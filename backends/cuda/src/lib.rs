@@ -60,6 +60,11 @@ impl Cuda {
         !matches!(gpu::census(), gpu::Census::None(_))
     }
 
+    /// The number of GPUs that the driver offers, which is 0 without a driver that works.
+    pub fn count() -> usize {
+        if let &gpu::Census::Some(count, _) = gpu::census() { count } else { 0 }
+    }
+
     /// How much of the GPU's memory is taken. All instances on a GPU share one pool.
     pub fn memory_use(&self) -> Result<MemoryUse> {
         MemoryUse::of(self.gpu())

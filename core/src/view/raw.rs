@@ -19,6 +19,11 @@ impl<T: Element, const R: usize, S: Space> View<T, R, S> {
         self.exposed(true)
     }
 
+    /// The backend that the elements live on, which tells a host address from a device's.
+    pub fn backend(&self) -> &Backend {
+        self.allocation().backend()
+    }
+
     /// Whether the elements are the [`len`](Self::len) that start at [`as_ptr`](Self::as_ptr), in any order of axes.
     pub fn is_contiguous(&self) -> bool {
         layout::is_dense(&self.extents(), &self.strides(), layout::order_of(&self.strides()).into_iter().rev())
