@@ -1,14 +1,14 @@
 //! A hot square plate cools through its edges. The source and the result are the same on every backend.
 //!
 //! ```text
-//! cargo run --release --example heat -- [--size N] [--steps K] [--png FILE]
+//! cargo run --release --example heat -- [--size N] [--steps K] [--png FILE] [--raw FILE]
 //! ```
 //!
-//! `GRANUM_BACKEND` picks the backend: `serial`, `rayon` or `cuda`.
+//! `GRANUM_BACKEND` picks the backend: `serial`, `rayon` or `cuda`. The `heat` in `distributed/` uses this kernel too.
 
 #![forbid(unsafe_code)]
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::BufWriter;
 use std::mem;
 use std::ops::Range;
@@ -26,16 +26,19 @@ const STEPS_PER_UPDATE: u64 = 50;
 
 /// Simulates heat diffusion on a square grid whose border is held at 0 and whose interior starts at 1.
 #[derive(Parser)]
-struct Options {
+pub(crate) struct Options {
     /// The number of cells along each side
     #[arg(long, value_name = "N", default_value_t = 2048)]
-    size: usize,
+    pub(crate) size: usize,
     /// The number of time steps
     #[arg(long, value_name = "K", default_value_t = 200)]
-    steps: u64,
+    pub(crate) steps: u64,
     /// Save the final temperatures as an image
     #[arg(long, value_name = "FILE")]
     png: Option<PathBuf>,
+    /// Save them as little-endian 64-bit floats, row by row
+    #[arg(long, value_name = "FILE")]
+    raw: Option<PathBuf>,
 }
 
 fn main() -> ExitCode {
@@ -54,7 +57,17 @@ fn run(options: &Options) -> anyhow::Result<()> {
     let mut plate = View::<f64, 2>::zeros(&space, "plate", [n, n])?;
     space.parallel_for("heat up", [interior(n), interior(n)], kernel!(|[i, j]| plate[[i, j]] = 1.0))?;
     let elapsed = simulate(&space, &mut plate, options.steps)?;
+    report(&space, &plate, options, elapsed)
+}
 
+/// Prints the speed and the total, and saves the final temperatures.
+pub(crate) fn report<S: Space>(
+    space: &S,
+    plate: &View<f64, 2, S>,
+    options: &Options,
+    elapsed: Duration,
+) -> anyhow::Result<()> {
+    let n = options.size;
     // A step reads and writes each interior cell once.
     let bytes = (2 * size_of::<f64>() * interior(n).len().pow(2)) as f64 * options.steps as f64;
     println!("bandwidth {:.1} GB/s", bytes / elapsed.as_nanos().max(1) as f64);
@@ -62,21 +75,30 @@ fn run(options: &Options) -> anyhow::Result<()> {
     println!("total {total:?}");
 
     if let Some(path) = &options.png {
-        save_png(&plate, path).with_context(|| format!("cannot write {}", path.display()))?;
+        save_png(plate, path).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    if let Some(path) = &options.raw {
+        let bytes: Vec<u8> = plate.to_vec()?.into_iter().flat_map(f64::to_le_bytes).collect();
+        fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())
 }
 
 /// The indices between the two borders of an axis of length `n`.
-fn interior(n: usize) -> Range<usize> {
+pub(crate) fn interior(n: usize) -> Range<usize> {
     1..n.max(2) - 1
 }
 
-/// Sets each interior cell of `next` to the mean of that cell and its four neighbours in `now`.
-fn step<S: Space>(space: &S, now: &View<f64, 2, S>, next: &mut View<f64, 2, S>) -> granum::Result<()> {
+/// Sets each of the `cells` of `next` to the mean of that cell and its four neighbours in `now`.
+pub(crate) fn step<S: Space>(
+    space: &S,
+    cells: [Range<usize>; 2],
+    now: &View<f64, 2, S>,
+    next: &mut View<f64, 2, S>,
+) -> granum::Result<()> {
     space.parallel_for(
         "diffuse",
-        now.extents().map(interior),
+        cells,
         kernel!(|[i, j]| {
             next[[i, j]] = 0.2 * (now[[i, j]] + now[[i - 1, j]] + now[[i + 1, j]] + now[[i, j - 1]] + now[[i, j + 1]]);
         }),
@@ -86,14 +108,15 @@ fn step<S: Space>(space: &S, now: &View<f64, 2, S>, next: &mut View<f64, 2, S>) 
 /// Advances `plate` by `steps` steps, and returns the time that they took.
 fn simulate<S: Space>(space: &S, plate: &mut OwnedView<f64, 2, S>, steps: u64) -> granum::Result<Duration> {
     let mut next = View::<f64, 2>::zeros(space, "next", plate.extents())?;
+    let cells = plate.extents().map(interior);
     // A GPU compiles a kernel at its first launch, which this step keeps off the clock. Its result is overwritten.
-    step(space, plate, &mut next)?;
+    step(space, cells.clone(), plate, &mut next)?;
     space.fence()?;
 
     let progress = ProgressBar::new(steps);
     let start = Instant::now();
     for done in 1..=steps {
-        step(space, plate, &mut next)?;
+        step(space, cells.clone(), plate, &mut next)?;
         mem::swap(plate, &mut next);
         if done % STEPS_PER_UPDATE == 0 || done == steps {
             space.fence()?;
@@ -106,7 +129,7 @@ fn simulate<S: Space>(space: &S, plate: &mut OwnedView<f64, 2, S>, steps: u64) -
 }
 
 /// Saves `plate` with one pixel for each cell.
-fn save_png(plate: &View<f64, 2>, path: &Path) -> anyhow::Result<()> {
+fn save_png<S: Space>(plate: &View<f64, 2, S>, path: &Path) -> anyhow::Result<()> {
     let [height, width] = plate.extents();
     ensure!(height > 0 && width > 0, "an image needs a size of at least 1");
     let pixels: Vec<u8> = plate.to_vec()?.into_iter().flat_map(colour).collect();
