@@ -20,7 +20,10 @@ pub fn run<T, E: Display>(job: impl FnOnce(&World) -> Result<T, E>) -> T {
     let (_universe, _) =
         mpi::initialize_with_threading(Threading::Funneled).expect("a process starts MPI once: call `run` only once");
     let world = ending_on_panic(World::new).unwrap_or_else(|error| end_job(error));
-    ending_on_panic(|| job(&world)).unwrap_or_else(|error| end_job(error))
+    let result = ending_on_panic(|| job(&world)).unwrap_or_else(|error| end_job(error));
+    // A rank that returns early would leave the others in their next collective.
+    world.agree("end", || "end the job".to_owned()).unwrap_or_else(|error| end_job(error));
+    result
 }
 
 /// Ends all ranks.

@@ -8,6 +8,7 @@ use granum_distributed::{Grid, Halo, Stencil, World};
 pub(crate) const FAILURES: &[(&str, &[&str])] = &[
     ("an_error", &["error on rank 1: cannot copy"]),
     ("a_panic", &["on purpose", "error on rank 1: it panicked"]),
+    ("an_early_return", &["rank 0 wants to wait at a barrier, and rank 1 to end the job"]),
     ("a_fault_during_an_exchange", &["error on rank 1: kernel \"stray\" failed"]),
     ("an_error_in_a_scope", &["error on rank 1: cannot copy"]),
     ("a_caught_panic_in_a_scope", &["on purpose", "error on rank 1: it panicked"]),
@@ -18,6 +19,7 @@ pub(crate) fn fail(world: &World, space: &AnySpace, failure: &str) -> Result<()>
     let mut field = View::<f64, 1>::zeros(space, "field", halo.extents())?;
     let error = || View::<u8, 1>::zeros(space, "two", [2])?.copy_from_slice(&[1]);
     match failure {
+        "an_early_return" => return if world.rank() == 1 { Ok(()) } else { world.barrier() },
         _ if world.rank() != 1 => halo.exchange(&mut field)?,
         "an_error" => error()?,
         "a_panic" => panic!("on purpose"),

@@ -85,7 +85,7 @@ fn own_types_and_empty_views_travel(world: &World, space: &AnySpace) -> Result<(
 
 fn messages_keep_their_order_within_a_tag(world: &World, space: &AnySpace) -> Result<()> {
     let (left, right) = neighbours(world);
-    let len = |k: usize| if k % 3 == 0 { 9000 + k } else { k };
+    let len = |k: usize| if k.is_multiple_of(3) { 9000 + k } else { k };
     let make = |value: fn(usize) -> usize| {
         (0..12).map(|k| View::from_slice(space, "v", &vec![value(k); len(k)])).collect::<Result<Vec<_>>>()
     };
