@@ -144,6 +144,8 @@ pub struct Launch<'a> {
     pub start: &'a [usize],
     /// The end of each axis. The box is not empty.
     pub end: &'a [usize],
+    /// Whether the kernel takes the axes of its index in reverse order, which suits column-major outputs.
+    pub reversed: bool,
     /// The kernel: a function of its captures by reference, an index, and its outputs by reference.
     pub body: Description,
     /// The kernel's captures, its outputs, the reducer of a reduction, and the view that results go to.

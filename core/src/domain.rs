@@ -187,7 +187,8 @@ pub(crate) fn prefers_first_axis<I: Coordinates>(outputs: &impl DeviceType) -> b
 
         #[inline(always)]
         fn visit_strides(&mut self, strides: &[isize]) {
-            self.0 |= matches!(strides, [first, second, ..] if first.unsigned_abs() < second.unsigned_abs());
+            self.0 |=
+                matches!(strides, [first, second, ..] if (1..second.unsigned_abs()).contains(&first.unsigned_abs()));
         }
     }
     let mut found = ColumnMajor(false);

@@ -4,7 +4,7 @@ use std::alloc::Layout;
 use std::mem::MaybeUninit;
 
 use crate::backend::{AfterFault, Backend, Capture, Device, Executor, Launch, Reduce, Team, foreign_view};
-use crate::domain::Bounds;
+use crate::domain::{Bounds, prefers_first_axis};
 use crate::error::invalid;
 use crate::graph::{Receiver, Recording, is_recording, unrecorded};
 use crate::kernel::{Reach, Run};
@@ -277,10 +277,14 @@ pub(crate) fn describe<I: Coordinates, B: Body<I>>(
         Results::Reduce(reduce, captures) => (Some(reduce), None, captures),
         Results::Store(address, view) => (None, Some(address), [nothing, view]),
     };
+    let is_unordered = reduction.is_none() && stored.is_none();
+    let order =
+        if is_unordered && prefers_first_axis::<I>(kernel.body.outputs()) { bounds.reversed() } else { *bounds };
     receive(&Launch {
         label,
-        start: bounds.start.as_slice(),
-        end: bounds.end.as_slice(),
+        start: order.start.as_slice(),
+        end: order.end.as_slice(),
+        reversed: order.reversed,
         body: B::Description::describe,
         captures: &[
             Capture::new(kernel.body.captures(), false),

@@ -16,6 +16,7 @@ cases!(
     big_boxes_of_two_axes_are_visited_once,
     big_boxes_of_more_axes_are_visited_once,
     a_heavy_body_visits_a_big_box_once,
+    one_kernel_fills_boxes_of_either_layout,
     ranges_may_be_inclusive_or_far_from_zero,
     a_launch_has_many_outputs,
     named_outputs_give_elements_rows_columns_and_chunks,
@@ -107,6 +108,26 @@ fn a_heavy_body_visits_a_big_box_once<S: Space>(space: &S) -> Result<()> {
     space.parallel_for("heavy", [1..1032, 2..1023], kernel!(|[i, j]| marks[[i, j]] += churn(2000 * i + j)))?;
     let mark = |i: usize, j| if (1..1032).contains(&i) && (2..1023).contains(&j) { churn(2000 * i + j) } else { 0 };
     assert_elements(&marks.to_vec()?, (0..1033 * 1025).map(|k| mark(k / 1025, k % 1025)), "heavy");
+    Ok(())
+}
+
+fn one_kernel_fills_boxes_of_either_layout<S: Space>(space: &S) -> Result<()> {
+    for extents in [[5, 3, 4], [258, 71, 66]] {
+        for layout in [Layout::RowMajor, Layout::ColumnMajor] {
+            let mut marks = View::<u32, 3, S>::with_layout(space, "marks", extents, layout)?;
+            let ranges = [2..extents[0], 1..extents[1], 0..extents[2] - 1];
+            space.parallel_for(
+                "mark",
+                ranges.clone(),
+                kernel!(|[i, j, k]| marks[[i, j, k]] += (10_000 * i + 100 * j + k) as u32),
+            )?;
+            let expected = indices(extents.map(|extent| 0..extent)).map(|index @ [i, j, k]| {
+                let inside = ranges.iter().zip(index).all(|(range, at)| range.contains(&at));
+                if inside { (10_000 * i + 100 * j + k) as u32 } else { 0 }
+            });
+            assert_elements(&marks.to_vec()?, expected, (extents, layout));
+        }
+    }
     Ok(())
 }
 

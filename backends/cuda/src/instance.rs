@@ -101,7 +101,10 @@ impl Instance {
         key.clear();
         key.extend([
             launch.body as usize,
-            Class::of(launch).key() * 4 + usize::from(launch.proved) * 2 + usize::from(launch.fused),
+            Class::of(launch).key() * 8
+                + usize::from(launch.reversed) * 4
+                + usize::from(launch.proved) * 2
+                + usize::from(launch.fused),
         ]);
         key.extend(launch.reduction.iter().flat_map(|reduce| {
             [reduce.identity as usize, reduce.lift as usize, reduce.combine as usize, reduce.ordered.into()]

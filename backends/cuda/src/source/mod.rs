@@ -99,7 +99,9 @@ impl Source {
             Repr::Array(_, rank) => format!(
                 "{}{{{{{}}}}}",
                 emitter.types.name(index),
-                list((0..rank).map(|axis| format!("i.along[{axis}]")))
+                list(
+                    (0..rank).map(|axis| format!("i.along[{}]", if launch.reversed { rank - 1 - axis } else { axis }))
+                )
             ),
             _ => "i.along[0]".to_owned(),
         };
