@@ -4,7 +4,7 @@ use granum::Result;
 use granum::prelude::*;
 use granum::random::{
     Bernoulli, Exponential, Gamma, Generator, Integers, LogNormal, Normal, Philox4x32, Philox4x64, Poisson, Random,
-    Seeded, Standard, Threefry4x32, Uniform, Xoshiro256PlusPlus,
+    Seeded, Sfc64, Standard, Threefry4x32, Uniform, Xoshiro256PlusPlus,
 };
 
 /// The number of draws from each stream.
@@ -83,11 +83,12 @@ pub(crate) struct Source {
     pub(crate) fills: fn(&AnySpace, u64, usize) -> Result<Vec<u64>>,
 }
 
-pub(crate) const SOURCES: [Source; 4] = [
+pub(crate) const SOURCES: [Source; 5] = [
     Source::of::<Philox4x32>("Philox4x32"),
     Source::of::<Philox4x64>("Philox4x64"),
     Source::of::<Threefry4x32>("Threefry4x32"),
     Source::of::<Xoshiro256PlusPlus>("Xoshiro256++"),
+    Source::of::<Sfc64>("SFC64"),
 ];
 
 impl Source {

@@ -11,6 +11,7 @@ mod fill;
 mod generator;
 mod rand;
 mod rounds;
+mod sfc;
 mod source;
 mod xoshiro;
 
@@ -20,6 +21,7 @@ pub use distribution::{
     Uniform,
 };
 pub use generator::{Generator, Seeded};
+pub use sfc::Sfc64;
 pub use source::{GridStreams, Random, Streams};
 pub use xoshiro::Xoshiro256PlusPlus;
 

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use rand_core::utils::{fill_bytes_via_next_word, read_words};
 use rand_core::{SeedableRng, TryRng};
 
-use crate::{Generator, Philox4x32, Philox4x64, Seeded, Threefry4x32, Xoshiro256PlusPlus};
+use crate::{Generator, Philox4x32, Philox4x64, Seeded, Sfc64, Threefry4x32, Xoshiro256PlusPlus};
 
 macro_rules! rand_traits {
     ($($name:ident $next_word:ident),*) => {$(
@@ -43,4 +43,4 @@ macro_rules! rand_traits {
         }
     )*};
 }
-rand_traits!(Philox4x32 try_next_u32, Philox4x64 try_next_u64, Threefry4x32 try_next_u32, Xoshiro256PlusPlus try_next_u64);
+rand_traits!(Philox4x32 try_next_u32, Philox4x64 try_next_u64, Threefry4x32 try_next_u32, Sfc64 try_next_u64, Xoshiro256PlusPlus try_next_u64);

@@ -3,7 +3,7 @@
 use granum_core::{Error, ErrorKind, math};
 use granum_random::prelude::*;
 use granum_random::{
-    Bernoulli, Exponential, Gamma, Integers, InvalidParameter, LogNormal, Philox4x32, Philox4x64, Poisson,
+    Bernoulli, Exponential, Gamma, Integers, InvalidParameter, LogNormal, Philox4x32, Philox4x64, Poisson, Sfc64,
     Threefry4x32, Xoshiro256PlusPlus,
 };
 use rand_core::{Rng, SeedableRng};
@@ -72,6 +72,14 @@ fn xoshiro_matches_rand_xoshiro() {
     assert!(Xoshiro256PlusPlus::from_state([0; 4]).is_none());
 }
 
+/// The words are those of NumPy 2.4's `SFC64`, whose state was set as the manual says.
+#[test]
+fn sfc_matches_numpy() {
+    let mut generator = Sfc64::new(1234, 5);
+    let words = [(); 999].map(|()| generator.bits64());
+    assert_eq!((words[0], words[1], generator.bits32()), (0x7536c843846a14e9, 0xfb495f98517b72ce, 0x5ad80e96));
+}
+
 #[test]
 fn steps_mix_into_the_seed() {
     // SplitMix64 adds this to its state, and from state 0 its first output is the mask below.
@@ -98,6 +106,7 @@ fn generators_serve_rand() {
     check_rand::<Philox4x32>();
     check_rand::<Philox4x64>();
     check_rand::<Threefry4x32>();
+    check_rand::<Sfc64>();
     check_rand::<Xoshiro256PlusPlus>();
 }
 

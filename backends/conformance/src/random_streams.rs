@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use granum::prelude::*;
 use granum::{ErrorKind, Result, View, unrolled};
 use granum_random::prelude::*;
-use granum_random::{Distribution, Gamma, Philox4x32, Philox4x64, Threefry4x32, Xoshiro256PlusPlus};
+use granum_random::{Distribution, Gamma, Philox4x32, Philox4x64, Sfc64, Threefry4x32, Xoshiro256PlusPlus};
 
 use crate::support::{MILLION, assert_elements, assert_refused, indices, position, scramble};
 
@@ -106,7 +106,7 @@ fn mixed_draws<G: Generator>(mut generator: G, i: usize) -> u64 {
 }
 
 #[device]
-fn digests(i: usize) -> [u64; 4] {
+fn digests(i: usize) -> [u64; 5] {
     let (seed, stream, offset) = (scramble(3 * i), scramble(3 * i + 1), scramble(3 * i + 2));
     let mut xoshiro = Xoshiro256PlusPlus::new(seed, stream);
     if i & 7 == 0 {
@@ -117,6 +117,7 @@ fn digests(i: usize) -> [u64; 4] {
         mixed_draws(Philox4x64::at(seed, stream, offset), i),
         mixed_draws(Threefry4x32::at(seed, stream, offset), i),
         mixed_draws(xoshiro, i),
+        mixed_draws(Sfc64::new(seed, stream), i),
     ]
 }
 

@@ -6,7 +6,7 @@ use std::f64::consts::FRAC_PI_4;
 
 use anyhow::{Result, ensure};
 use granum::prelude::*;
-use granum::random::{Distribution, Xoshiro256PlusPlus};
+use granum::random::{Distribution, Sfc64};
 use granum::unrolled;
 use rand_distr::{Distribution as RandDistribution, StandardNormal, StandardUniform};
 
@@ -119,7 +119,7 @@ fn mc_pi(space: &AnySpace, n: usize) -> Result<Micros> {
 }
 
 fn mc_pi_64(space: &AnySpace, n: usize) -> Result<Micros> {
-    let (mut random, mut hits) = (Random::<Xoshiro256PlusPlus>::at_step(SEED, 0), 0);
+    let (mut random, mut hits) = (Random::<Sfc64>::at_step(SEED, 0), 0);
     let micros = time(space, || {
         let throws = kernel!(rng = random.streams(), |_| {
             let mut count = 0u32;
