@@ -149,7 +149,9 @@ fn own_lanes<T: Element, R: Reduction<T, Partial = T>>(
         let mut done = 0;
         while done + worker < left {
             for k in 0..each {
-                if k == 0 || done + worker + k as u32 * workers < left {
+                // The second test follows from the third, but removes the item outright if `left` is a small constant.
+                let ahead = k as u32 * workers;
+                if k == 0 || ahead < left && done + worker + ahead < left {
                     lanes[k] = Reduction::combine(reducer, lanes[k], item(own + done as usize + k * step));
                 }
             }
@@ -244,6 +246,19 @@ fn checked_len(range: &Range<usize>) -> usize {
 #[track_caller]
 fn on_host<T: Element, R: Reduction<T, Partial = T>>(range: Range<usize>, reducer: R, item: impl Fn(usize) -> T) -> T {
     let len = checked_len(&range);
+    if (1..=LANES).contains(&len) {
+        // With one item in a lane at most, nothing needs to pass through memory.
+        let mut lanes = [reducer.identity(); LANES];
+        for (k, lane) in lanes[..len].iter_mut().enumerate() {
+            *lane = reducer.combine(*lane, item(range.start + k));
+        }
+        for half in [16, 8, 4, 2, 1] {
+            for k in 0..half {
+                lanes[k] = reducer.combine(lanes[k], lanes[k + half]);
+            }
+        }
+        return lanes[0];
+    }
     let mut tree = Tree::new();
     let mut items = [MaybeUninit::uninit(); LEAF];
     let mut done = 0;
