@@ -62,6 +62,8 @@ pub enum Stmt<'a> {
     Collective(u32, Collective<'a>),
     /// An atomic operation by the calling thread.
     Atomic(Atomic<'a>),
+    /// A hint in the body of a loop, that copies of the body can overlap their loads.
+    Overlap,
     /// The following statements come from this line of the function's file.
     Line(u32),
 }
@@ -239,6 +241,11 @@ pub(crate) enum SiteKind {
 }
 
 impl Site {
+    /// Whether it checks the index of a view.
+    pub fn checks_view(&self) -> bool {
+        matches!(self.kind, SiteKind::View(_))
+    }
+
     /// Decodes a report. `label` gives the label of an allocation from its [`id`](crate::backend::Allocation::id).
     ///
     /// # Safety

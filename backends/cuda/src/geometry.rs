@@ -26,10 +26,14 @@ enum Skeleton {
 pub(crate) struct Class {
     skeleton: Skeleton,
     large: bool,
+    /// Whether a reduction has many waves of blocks even if each warp takes whole leaves.
+    pub(crate) huge: bool,
     /// Whether nearly every leaf of a reduction lies within one row.
     long_rows: bool,
     /// Whether a leaf of a reduction's partial results fits in shared memory.
     small_partial: bool,
+    /// Whether a team is a block without scratch, so that it does little but wait for memory.
+    pub(crate) streams: bool,
     /// Whether positions need 64-bit division.
     pub(crate) wide: bool,
 }
@@ -93,12 +97,14 @@ fn league(team: &Team, lanes: usize, len: usize) -> Geometry {
     /// The shared memory that needs no request, and the large scratch for all running teams, in bytes.
     const SHARED: usize = 32 << 10;
     const LARGE_SCRATCH: usize = 1 << 29;
+    /// A block lasts as long as its slowest team, so small teams share small blocks.
+    const SMALL_BLOCK: usize = 128;
     let running = match team.large_scratch {
         0 => usize::MAX,
         bytes => (LARGE_SCRATCH / bytes).min(LARGE / 2 / lanes),
     };
     let together =
-        if lanes > LANES { 1 } else { (SHARED / team.scratch.max(1)).min(running / 128).clamp(1, BLOCK / lanes) };
+        if lanes > LANES { 1 } else { (SHARED / team.scratch.max(1)).min(running / 128).clamp(1, SMALL_BLOCK / lanes) };
     let blocks = len.div_ceil(together).min(running / together).min(i32::MAX as usize);
     Geometry {
         grid: [blocks as u32, 1, 1],
@@ -122,7 +128,18 @@ impl Class {
         let long_rows = row.is_some_and(|row| row.is_multiple_of(LEAF) || row >= 16 * LEAF);
         let small_partial =
             launch.reduction.is_some_and(|reduce| reduce.layout.size() <= 128 && reduce.layout.align() <= 16);
-        Self { skeleton, large: len >= LARGE, long_rows, small_partial, wide: len >= 1 << 31 && launch.start.len() > 1 }
+        let is_block = matches!(skeleton, Skeleton::Teams(widths, _) if widths.team as usize > LANES);
+        let streams = is_block && launch.team.is_some_and(|team| team.scratch == 0);
+        let huge = skeleton == Skeleton::Reduce && len >= 16 * LARGE;
+        Self {
+            skeleton,
+            large: len >= LARGE,
+            huge,
+            streams,
+            long_rows,
+            small_partial,
+            wide: len >= 1 << 31 && launch.start.len() > 1,
+        }
     }
 
     /// A small number that tells classes apart.
@@ -133,7 +150,9 @@ impl Class {
             Skeleton::Reduce => 2,
             Skeleton::Teams(Widths { team, thread }, stores) => 2 * (64 * team + thread) as usize + usize::from(stores),
         };
-        skeleton * 8 + usize::from(self.long_rows) * 4 + usize::from(self.large) * 2 + usize::from(self.wide)
+        [self.long_rows, self.large, self.huge, self.streams, self.wide]
+            .into_iter()
+            .fold(skeleton, |key, bit| 2 * key + usize::from(bit))
     }
 
     /// The widths of the launch's teams, if it has any.

@@ -64,6 +64,7 @@ pub enum GroupOp {
     Part(bool),
     Rank,
     Within(bool),
+    Overlap,
     Sync,
     Shuffle,
     Scratch(bool),

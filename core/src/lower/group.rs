@@ -38,6 +38,10 @@ impl<'a> Builder<'_, 'a> {
                 self.source.width = width;
                 result
             }
+            GroupOp::Overlap => {
+                self.emit(Stmt::Overlap);
+                Ok(self.unit())
+            }
             GroupOp::Sync if width == 1 => Ok(self.unit()),
             GroupOp::Sync => {
                 self.emit(Stmt::Collective(width, Collective::Sync));

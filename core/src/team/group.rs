@@ -8,7 +8,7 @@ use crate::types::{Type, Value};
 
 /// The threads that run the calling code together. `THREADS` names the smaller groups that a loop uses: the team's
 /// threads, each with its vector of lanes, or else single lanes.
-pub(super) enum Group {}
+pub(crate) enum Group {}
 
 #[library]
 impl Group {
@@ -41,6 +41,10 @@ impl Group {
     pub(super) fn within<const THREADS: bool, T: Value>(mut work: impl FnMut() -> T) -> T {
         work()
     }
+
+    /// Tells a device that the calling loop is worth unrolling, so that the loads of its iterations overlap.
+    #[builtin(Group(GroupOp::Overlap, Type::UNIT))]
+    pub(crate) fn overlap() {}
 
     /// Waits for the whole group, whose writes are then visible.
     #[builtin(Group(GroupOp::Sync, Type::UNIT))]

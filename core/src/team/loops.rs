@@ -192,6 +192,7 @@ pub(super) fn share<const THREADS: bool>(len: usize, mut body: impl FnMut(usize)
     Group::within::<THREADS, ()>(|| {
         // Counting rounds, which are the same for all, lets a compiler unroll a loop of constant length.
         for round in 0..len.div_ceil(step) {
+            Group::overlap();
             let position = round * step + first;
             if len.is_multiple_of(step) || position < len {
                 body(position as usize);

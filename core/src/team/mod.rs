@@ -11,6 +11,7 @@ mod reduce;
 mod scan;
 mod scratch;
 
+pub(crate) use group::Group;
 pub use loops::{NestedOutputs, NestedRange, lane_for, once, thread_for};
 pub use reduce::{lane_reduce, thread_reduce};
 pub use scan::{Scan, lane_scan, thread_scan};

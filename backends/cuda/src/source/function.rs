@@ -78,8 +78,10 @@ impl Emitter {
         let parameters = String::from_iter(setup.locals[..setup.parameters].iter().enumerate().map(parameter));
         let mut body = Body::new(setup);
         self.contents(&mut body, setup);
+        // Unless it is told a number of blocks, the assembler saves registers that would keep more loads in flight.
+        let bounds = if self.streams { "BLOCK, 1" } else { "BLOCK" };
         format!(
-            "extern \"C\" __global__ void __launch_bounds__(BLOCK) {name}(const Launch launch{parameters}) {{\n\
+            "extern \"C\" __global__ void __launch_bounds__({bounds}) {name}(const Launch launch{parameters}) {{\n\
              if (*launch.skip) return;\nconst auto c = {};\n{}\n#line 1 \"granum-entry\"\nrun(launch, {calls});\n}}\n",
             if self.teams { "team_of(launch)" } else { "launch.context" },
             body.text
@@ -145,9 +147,8 @@ impl Emitter {
                     body.push("}");
                 }
                 Stmt::Loop(ref inner) => {
-                    // Left to itself, the compiler keeps a short loop that can end early, and with it arrays in memory.
-                    if self.weights.is_short(inner) {
-                        body.push("_Pragma(\"unroll\")");
+                    if let Some(unrolling) = self.weights.unrolling(inner) {
+                        body.push(format!("_Pragma(\"{unrolling}\")"));
                     }
                     body.push("for (;;) {");
                     self.statements(body, inner);
@@ -175,6 +176,7 @@ impl Emitter {
                 }
                 Stmt::Collective(width, collective) => body.push(self.collective(width, collective)),
                 Stmt::Atomic(atomic) => body.push(self.atomic(atomic)),
+                Stmt::Overlap => {}
                 Stmt::Line(line) => body.line(line),
             }
         }

@@ -58,6 +58,8 @@ struct Emitter {
     atomics: bool,
     /// Whether iterations are teams.
     teams: bool,
+    /// As in [`Class`].
+    streams: bool,
     checks: Checks,
     /// The name of each function.
     names: Vec<String>,
@@ -80,12 +82,18 @@ impl Source {
         let setup = lowering.setup(launch.captures, arguments)?;
         let program = lowering.finish();
         let weights = weight::Weights::of(&program);
-        let schedule = class.schedule(weights.is_light(body));
+        let schedule = class.schedule(weights.is_light(body, class.huge));
 
         let name = |(number, function): (usize, &Function<'_>)| format!("fn{number}_{}", identifier(function.name));
         let names = Vec::from_iter(program.functions.iter().enumerate().map(name));
-        let mut emitter =
-            Emitter { weights, teams: class.teams().is_some(), checks, names: names.clone(), ..Emitter::default() };
+        let mut emitter = Emitter {
+            weights,
+            teams: class.teams().is_some(),
+            streams: class.streams,
+            checks,
+            names: names.clone(),
+            ..Emitter::default()
+        };
         let mut code = String::new();
         program.tables.iter().enumerate().for_each(|(number, (ty, bytes))| emitter.table(&mut code, number, ty, bytes));
         program

@@ -1,50 +1,97 @@
 //! A rough measure of a kernel's size, which decides whether a thread takes several iterations.
 
-use granum_core::ir::{Expr, ExprKind, Op, Program, Stmt};
+use granum_core::ir::{Expr, ExprKind, Op, Program, Site, Stmt};
 
 /// The most operations in an iteration that is worth repeating in one thread. Beyond it, arithmetic hides the latency
 /// of memory, and copies would only cost registers and compile time.
 const LIGHT: usize = 400;
+/// The same for pure arithmetic in a launch so long that compiling is no matter. The copies share what is constant.
+const MODERATE: usize = 4000;
+/// The weight of anything beyond that.
+const HEAVY: usize = MODERATE + 1;
 
-/// The weight of each function of a program.
-#[derive(Default)]
-pub(super) struct Weights(Vec<usize>);
+/// What some statements do.
+#[derive(Clone, Copy, Default)]
+struct Weight {
+    operations: usize,
+    checks_views: bool,
+}
 
-impl Weights {
-    pub(super) fn of(program: &Program<'_>) -> Self {
-        let mut weights = Vec::new();
-        for function in &program.functions {
-            weights.push(weight(&function.body, &weights));
+impl Weight {
+    fn of(operations: usize) -> Self {
+        Self { operations, checks_views: false }
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self {
+            operations: (self.operations + other.operations).min(HEAVY),
+            checks_views: self.checks_views || other.checks_views,
         }
-        Self(weights)
-    }
-
-    pub(super) fn is_light(&self, function: usize) -> bool {
-        self.0[function] <= LIGHT
-    }
-
-    /// Whether a loop has a few small iterations, as one over the axes of a view has.
-    pub(super) fn is_short(&self, body: &[Stmt<'_>]) -> bool {
-        constant_trips(body).is_some_and(|trips| trips <= 8) && weight(body, &self.0) <= 32
     }
 }
 
-/// Saturates just above `LIGHT`.
-fn weight(statements: &[Stmt<'_>], functions: &[usize]) -> usize {
-    let one = |statement: &Stmt<'_>| match statement {
-        Stmt::Assign(place, value) => operations(*place) + operations(*value),
-        Stmt::Call(function, arguments, _) => {
-            functions[*function] + arguments.iter().copied().map(operations).sum::<usize>()
+/// The weight of each function of a program.
+#[derive(Default)]
+pub(super) struct Weights {
+    functions: Vec<Weight>,
+    /// For each site, whether it checks the index of a view.
+    view_sites: Vec<bool>,
+}
+
+impl Weights {
+    pub(super) fn of(program: &Program<'_>) -> Self {
+        let view_sites = program.sites.iter().map(Site::checks_view).collect();
+        let mut weights = Self { functions: Vec::new(), view_sites };
+        for function in &program.functions {
+            weights.functions.push(weights.weigh(&function.body));
         }
-        Stmt::If(condition, then, otherwise) => {
-            operations(*condition) + weight(then, functions) + weight(otherwise, functions)
+        weights
+    }
+
+    /// Whether a function is worth repeating in one thread, in a launch that may be `huge`.
+    pub(super) fn is_light(&self, function: usize, huge: bool) -> bool {
+        let Weight { operations, checks_views } = self.functions[function];
+        operations <= if huge && !checks_views { MODERATE } else { LIGHT }
+    }
+
+    /// The pragma that a loop needs, if any.
+    pub(super) fn unrolling(&self, body: &[Stmt<'_>]) -> Option<&'static str> {
+        let Weight { operations, checks_views } = self.weigh(body);
+        let is_short = constant_trips(body).is_some_and(|trips| trips <= 8);
+        let overlaps = matches!(body, [Stmt::Block(_, inner)] if inner.iter().any(|it| matches!(it, Stmt::Overlap)));
+        // Left to itself, the compiler keeps a short loop that can end early, and with it arrays in memory.
+        if is_short && operations <= if overlaps { LIGHT } else { 32 } {
+            return Some("unroll");
         }
-        Stmt::Loop(body) => constant_trips(body).unwrap_or(LIGHT + 1).min(LIGHT + 1) * weight(body, functions).max(1),
-        Stmt::Block(_, body) => weight(body, functions),
-        Stmt::Fault(..) | Stmt::Print(..) | Stmt::Collective(..) | Stmt::Atomic(_) => 2,
-        Stmt::Break(_) | Stmt::Line(_) => 0,
-    };
-    statements.iter().map(one).sum::<usize>().min(LIGHT + 1)
+        // No load moves above a check.
+        match operations.div_ceil(LIGHT) {
+            _ if !overlaps || checks_views => None,
+            0..=1 => Some("unroll 8"),
+            2..=4 => Some("unroll 2"),
+            _ => None,
+        }
+    }
+
+    fn weigh(&self, statements: &[Stmt<'_>]) -> Weight {
+        let one = |statement: &Stmt<'_>| match statement {
+            Stmt::Assign(place, value) => Weight::of(operations(*place) + operations(*value)),
+            Stmt::Call(function, arguments, _) => {
+                self.functions[*function].plus(Weight::of(arguments.iter().copied().map(operations).sum()))
+            }
+            Stmt::If(condition, then, otherwise) => {
+                Weight::of(operations(*condition)).plus(self.weigh(then)).plus(self.weigh(otherwise))
+            }
+            Stmt::Loop(body) => {
+                let (trips, once) = (constant_trips(body).unwrap_or(HEAVY).min(HEAVY), self.weigh(body));
+                Weight { operations: trips * once.operations.max(1), ..once }
+            }
+            Stmt::Block(_, body) => self.weigh(body),
+            Stmt::Fault(_, site, _) => Weight { operations: 2, checks_views: self.view_sites[*site] },
+            Stmt::Print(..) | Stmt::Collective(..) | Stmt::Atomic(_) => Weight::of(2),
+            Stmt::Break(_) | Stmt::Overlap | Stmt::Line(_) => Weight::default(),
+        };
+        statements.iter().map(one).fold(Weight::default(), Weight::plus)
+    }
 }
 
 fn operations(expr: Expr<'_>) -> usize {

@@ -4,7 +4,7 @@
 #define __global__
 #define __forceinline__ inline
 #define __noinline__ __attribute__((noinline))
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define memcpy __builtin_memcpy
 #define MATH(name) __builtin_##name
 #define GRANUM_ABORT __builtin_longjmp(granum_exit, 1)
