@@ -41,7 +41,7 @@ packages=$(cargo metadata --manifest-path "$manifest" --no-deps --format-version
 # and those named cargo_* need a Rust toolchain, and the emulator has no use for a GPU.
 executables=$(
     cargo build --manifest-path "$manifest" --workspace --release --tests --examples --benches \
-        --message-format json-render-diagnostics "$@" |
+        --features ndarray,npy --message-format json-render-diagnostics "$@" |
         jq --raw-output --argjson packages "$packages" '
             select(.reason == "compiler-artifact" and .executable != null)
             | $packages[.package_id] as $package | .target.kind[0] as $kind | .target.name as $name

@@ -3,12 +3,14 @@
 mod any_space;
 #[cfg(doctest)]
 mod manual;
+#[cfg(feature = "npy")]
+pub mod npy;
 
 pub use any_space::AnySpace;
 pub use granum_algorithms as algorithms;
 pub use granum_core::*;
 #[cfg(feature = "cuda")]
-pub use granum_cuda::{Cuda, MemoryUse};
+pub use granum_cuda::{Cuda, CudarcSlice, MemoryUse};
 pub use granum_random as random;
 #[cfg(feature = "rayon")]
 pub use granum_rayon::Rayon;
@@ -18,6 +20,8 @@ pub use granum_serial::Serial;
 pub type View<T, const R: usize, S = AnySpace> = granum_core::View<T, R, S>;
 /// A view that owns its memory: see [`granum_core::OwnedView`].
 pub type OwnedView<T, const R: usize, S = AnySpace> = granum_core::OwnedView<T, R, S>;
+/// A view over the memory of another library: see [`granum_core::ForeignView`].
+pub type ForeignView<T, const R: usize, S = AnySpace> = granum_core::ForeignView<T, R, S>;
 /// A shared borrow of a view or of part of one: see [`granum_core::SubView`].
 pub type SubView<'a, T, const R: usize, S = AnySpace> = granum_core::SubView<'a, T, R, S>;
 /// An exclusive borrow of a view or of part of one: see [`granum_core::SubViewMut`].

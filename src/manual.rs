@@ -19,6 +19,8 @@ pages! {
     profiling
     math
     random
+    interop
+    backends
 }
 
 #[doc = include_str!("../docs/cuda-memory.md")]

@@ -1,6 +1,7 @@
 //! Programs built as a user builds them: in a crate outside the workspace, under `forbid(unsafe_code)`.
 
-use std::fs;
+mod outside;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -65,25 +66,17 @@ fn run(folder: &Path, program: &str, backend: &str) -> Ended {
 
 /// Builds a crate of `programs`, and gives the folder of their executables.
 fn build(name: &str, default_features: bool, panic: &str, programs: &[(&str, String)]) -> PathBuf {
-    let (granum, scratch) = (Path::new(env!("CARGO_MANIFEST_DIR")), Path::new(env!("CARGO_TARGET_TMPDIR")));
-    let (folder, target) = (scratch.join(name), scratch.join("outside"));
-    fs::create_dir_all(&folder).unwrap();
+    let (granum, mut files) = (outside::GRANUM, Vec::new());
     let mut manifest = format!(
-        r#"package = {{ name = "{name}", edition = "2024" }}
-workspace = {{}}
-dependencies.granum = {{ path = {granum:?}, default-features = {default_features} }}
+        r#"dependencies.granum = {{ path = {granum:?}, default-features = {default_features} }}
 lints.rust = {{ unsafe_code = "forbid", warnings = "deny" }}
 profile.dev = {{ panic = "{panic}", debug = false }}
 "#
     );
     for (program, source) in programs {
         manifest += &format!("[[bin]]\nname = \"{program}\"\npath = \"{program}.rs\"\n");
-        fs::write(folder.join(format!("{program}.rs")), source).unwrap();
+        files.push((format!("{program}.rs"), source.clone()));
     }
-    fs::write(folder.join("Cargo.toml"), manifest).unwrap();
-    // With the workspace's versions, everything has been downloaded already.
-    fs::copy(granum.join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
-    let mut cargo = Command::new(env!("CARGO"));
-    Ended::of(cargo.args(["build", "--offline", "--target-dir"]).arg(&target).current_dir(folder)).succeeded();
-    target.join("debug")
+    Ended::of(&mut outside::cargo("build", name, &manifest, &files)).succeeded();
+    outside::target().join("debug")
 }

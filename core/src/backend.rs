@@ -234,6 +234,16 @@ pub unsafe trait Device: Any + Send + Sync {
         crate::view::allocate_on_host(label, layout, zeroed)
     }
 
+    /// Stands for `len` bytes that another library owns: see [`ForeignView`](crate::ForeignView). Dropping the result
+    /// waits for the work that is queued on them, and frees nothing. The default refuses.
+    ///
+    /// # Safety
+    /// The bytes stay valid until the result is dropped.
+    unsafe fn adopt(self: Arc<Self>, label: &str, _start: *mut u8, _len: usize) -> Result<Box<dyn Memory>> {
+        let message = format!("cannot create view {label:?}: {} takes no foreign memory", self.name());
+        Err(Error::new(crate::ErrorKind::Unavailable, message))
+    }
+
     /// Whether launches and [`copy`](Self::copy) accept the views of another device, such as a second queue on the
     /// same hardware. If not, `deep_copy` goes through the host.
     fn reaches(&self, _other: &dyn Device) -> bool {

@@ -29,6 +29,8 @@ pub enum ErrorKind {
     Unavailable,
     /// A driver or compiler failed.
     Backend,
+    /// A file could not be read or written.
+    Io,
 }
 
 impl Error {

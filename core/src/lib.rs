@@ -57,8 +57,8 @@ pub use team::{
 pub use types::{Bits, DeviceType, Element, Int, Number, Real, Scalar};
 pub use unroll::unrolled;
 pub use view::{
-    Axis, Constructors, Layout, MAX_RANK, OwnedView, ReadGuard, Selection, Stepped, SubView, SubViewMut, View,
-    ViewIndex, WriteGuard, deep_copy, step,
+    Axis, Constructors, ForeignView, Layout, MAX_RANK, OwnedView, ReadGuard, Selection, Stepped, SubView, SubViewMut,
+    View, ViewIndex, WriteGuard, deep_copy, step,
 };
 
 /// The names that most programs need, apart from views, whose default space the `granum` crate sets.

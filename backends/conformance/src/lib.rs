@@ -32,6 +32,7 @@ mod copies;
 mod edge_cases;
 mod faults;
 mod graphs;
+mod interop;
 mod language;
 mod large;
 mod launches;
@@ -65,6 +66,7 @@ pub fn cases<S: Space>() -> Vec<Case<S>> {
         teams::cases(),
         graphs::cases(),
         profile::cases(),
+        interop::cases(),
         sorting::cases(),
         atomics::cases(),
         shared_outputs::cases(),

@@ -58,6 +58,7 @@ type KernelCell = Mutex<Option<Arc<Kernel>>>;
 
 pub(crate) struct Gpu {
     pub(crate) name: String,
+    pub(crate) ordinal: usize,
     context: sys::CUcontext,
     pub(crate) pool: sys::CUmemoryPool,
     /// Its size in bytes.
@@ -172,7 +173,7 @@ impl Gpu {
                 (&raw mut kept).cast(),
             )
             .doing("set up the memory pool")?;
-            Ok(Self { name, context, pool, memory, max_scratch, compiler, kernels: Mutex::default() })
+            Ok(Self { name, ordinal, context, pool, memory, max_scratch, compiler, kernels: Mutex::default() })
         }
     }
 

@@ -11,6 +11,7 @@ use granum_core::backend::{
 use granum_core::{Layout, Result};
 use rustc_hash::FxHashMap;
 
+use crate::foreign::ForeignMemory;
 use crate::geometry::{Addresses, Class};
 use crate::gpu::{Gpu, Kernel};
 use crate::graph::Graph;
@@ -152,6 +153,10 @@ unsafe impl Device for Instance {
 
     fn allocate_pinned(&self, label: &str, layout: MemoryLayout, zeroed: bool) -> Result<Box<dyn Memory>> {
         Ok(Box::new(PinnedMemory::new(&self.stream.gpu, label, layout, zeroed)?))
+    }
+
+    unsafe fn adopt(self: Arc<Self>, label: &str, start: *mut u8, len: usize) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(ForeignMemory::new(self, label, start.addr(), len)?))
     }
 
     fn reaches(&self, other: &dyn Device) -> bool {

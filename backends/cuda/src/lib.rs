@@ -5,6 +5,7 @@
 
 mod cache;
 mod compiler;
+mod foreign;
 mod geometry;
 mod gpu;
 mod graph;
@@ -28,6 +29,7 @@ use std::sync::Arc;
 
 use granum_core::backend::Backend;
 use granum_core::{Result, Space};
+pub use interop::CudarcSlice;
 pub use memory::MemoryUse;
 
 /// The stages from a launch to machine code, which need no GPU. For tests and benchmarks; nothing here is stable.

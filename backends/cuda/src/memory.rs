@@ -11,6 +11,7 @@ use granum_core::backend::{Allocation, Memory};
 use granum_core::profile::{Kind, observe};
 use granum_core::{Error, ErrorKind, Result};
 
+use crate::foreign::ForeignMemory;
 use crate::gpu::{Checked, Gpu};
 use crate::instance::Instance;
 use crate::journal::Ledger;
@@ -143,7 +144,8 @@ impl ViewMemory {
     /// The memory behind an allocation, if it is this backend's.
     #[inline]
     pub(crate) fn of(allocation: &Allocation) -> Option<&Self> {
-        (allocation.memory()? as &dyn Any).downcast_ref()
+        let memory = allocation.memory()? as &dyn Any;
+        memory.downcast_ref().or_else(|| memory.downcast_ref::<ForeignMemory>().map(|foreign| &foreign.tracked))
     }
 }
 

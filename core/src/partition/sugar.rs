@@ -28,7 +28,7 @@ macro_rules! writable {
         }
     )*};
 }
-writable!(View<T, R, S>, OwnedView<T, R, S>, SubViewMut<'_, T, R, S>);
+writable!(View<T, R, S>, crate::ForeignView<T, R, S>, OwnedView<T, R, S>, SubViewMut<'_, T, R, S>);
 
 /// Method syntax borrows an owner and reborrows a `&mut View` alike.
 #[doc(hidden)]

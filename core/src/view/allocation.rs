@@ -29,19 +29,26 @@ impl Allocation {
             },
             Backend::Device(device) => Arc::clone(device).allocate(label, layout, zeroed)?,
         };
-        let (label, memory, backend, size) = (label.to_owned(), Some(memory), backend.clone(), layout.size());
-        Ok(Arc::new_cyclic(|shared| Self { label, memory, backend, size, shared: shared.clone() }))
+        Ok(Self::owning(backend, label, memory, layout.size()))
+    }
+
+    pub(super) fn owning(backend: &Backend, label: &str, memory: Box<dyn Memory>, size: usize) -> Arc<Self> {
+        Arc::new_cyclic(|shared| Self { shared: shared.clone(), ..Self::unshared(backend, label, Some(memory), size) })
+    }
+
+    /// Stands for memory that it cannot keep alive, so a graph refuses it.
+    pub(super) fn unshared(backend: &Backend, label: &str, memory: Option<Box<dyn Memory>>, size: usize) -> Self {
+        Self { label: label.to_owned(), memory, backend: backend.clone(), size, shared: Weak::new() }
+    }
+
+    pub(super) fn into_memory(self) -> Option<Box<dyn Memory>> {
+        self.memory
     }
 
     /// Stands for the memory of every borrowed slice.
     pub(crate) fn borrowed() -> &'static Self {
-        static BORROWED: LazyLock<Allocation> = LazyLock::new(|| Allocation {
-            label: "slice".to_owned(),
-            memory: None,
-            backend: Host.backend().clone(),
-            size: 0,
-            shared: Weak::new(),
-        });
+        static BORROWED: LazyLock<Allocation> =
+            LazyLock::new(|| Allocation::unshared(Host.backend(), "slice", None, 0));
         &BORROWED
     }
 
@@ -56,7 +63,7 @@ impl Allocation {
         &self.backend
     }
 
-    /// What the backend allocated, unless the memory is borrowed.
+    /// What the backend allocated or adopted, unless the memory is borrowed from the host.
     pub fn memory(&self) -> Option<&dyn Memory> {
         self.memory.as_deref()
     }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::mem::offset_of;
 use std::ops::{Deref, DerefMut};
 
-use super::{OwnedView, View};
+use super::{ForeignView, OwnedView, View};
 use crate::types::{Cursor, Field, Referent, Type, Value, ViewType, ViewVisitor};
 use crate::{DeviceType, Element, Space, direct};
 
@@ -212,7 +212,7 @@ macro_rules! handles {
         }
     )*};
 }
-handles!(SubView<'_, T, R, S>, SubViewMut<'_, T, R, S>, OwnedView<T, R, S>);
+handles!(SubView<'_, T, R, S>, SubViewMut<'_, T, R, S>, OwnedView<T, R, S>, ForeignView<T, R, S>);
 
 macro_rules! exclusive_handles {
     ($($handle:ty),*) => {$(
@@ -225,4 +225,4 @@ macro_rules! exclusive_handles {
         }
     )*};
 }
-exclusive_handles!(SubViewMut<'_, T, R, S>, OwnedView<T, R, S>);
+exclusive_handles!(SubViewMut<'_, T, R, S>, OwnedView<T, R, S>, ForeignView<T, R, S>);

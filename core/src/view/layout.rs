@@ -59,7 +59,7 @@ pub(super) fn set_dense_strides(strides: &mut [isize], extents: &[usize], order:
     }
 }
 
-/// The memory that a view with these non-negative strides needs, after checking that its elements are distinct.
+/// The memory that a view with these strides spans, after checking that its elements are distinct.
 pub(super) fn footprint(
     label: &str,
     extents: &[usize],
@@ -83,7 +83,7 @@ pub(super) fn footprint(
             let stride = strides[axis].unsigned_abs();
             if stride < span {
                 return Err(invalid!(
-                    "cannot allocate view {label:?} with extents {extents:?} and strides {strides:?}: \
+                    "cannot create view {label:?} with extents {extents:?} and strides {strides:?}: \
                      the stride of axis {axis} must be at least {span}, or elements may overlap"
                 ));
             }

@@ -7,7 +7,10 @@
 //! `layout` establishes them, with all checks for overflow and overlap, and `select` preserves them.
 
 mod allocation;
+#[cfg(feature = "ndarray")]
+mod arrays;
 mod copy;
+mod foreign;
 mod guard;
 mod handles;
 mod layout;
@@ -15,6 +18,7 @@ mod owned;
 mod raw;
 mod select;
 mod sort;
+mod vector;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -24,6 +28,7 @@ use std::panic::Location;
 pub use allocation::Allocation;
 pub(crate) use allocation::allocate_on_host;
 pub use copy::{CopyAxis, CopyPlan, deep_copy};
+pub use foreign::ForeignView;
 use granum_macros::library;
 pub use guard::{ReadGuard, WriteGuard};
 pub(crate) use handles::{Header, header};

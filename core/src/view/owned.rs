@@ -13,9 +13,9 @@ use crate::{Element, Host, Result, Space};
 #[repr(C)]
 pub struct OwnedView<T, const R: usize, S> {
     pub(crate) header: Header<T, R>,
-    allocation: Arc<Allocation>,
+    pub(super) allocation: Arc<Allocation>,
     /// The axes from slowest to fastest, which the strides do not tell where an extent is 0 or 1.
-    order: [u8; R],
+    pub(super) order: [u8; R],
     space: PhantomData<S>,
 }
 
@@ -36,9 +36,19 @@ impl<T: Element, const R: usize, S: Space> OwnedView<T, R, S> {
             layout::footprint(label, &extents, &strides, MemoryLayout::new::<T>())?,
             zeroed,
         )?;
+        Ok(Self::over(allocation, extents, strides, order))
+    }
+
+    /// The allocation must have the footprint of this shape, and no other view.
+    pub(super) fn over(
+        allocation: Arc<Allocation>,
+        extents: [usize; R],
+        strides: [isize; R],
+        order: [usize; R],
+    ) -> Self {
         let header =
             Header { data: allocation.address().cast(), extents, strides, allocation: allocation.id(), open: false };
-        Ok(Self { header, allocation, order: order.map(|axis| axis as u8), space: PhantomData })
+        Self { header, allocation, order: order.map(|axis| axis as u8), space: PhantomData }
     }
 
     pub(crate) fn dense(
@@ -121,6 +131,12 @@ constructors! {
         let source =
             SubView::from_slice(elements, extents).map_err(|error| invalid!("cannot create view {label:?}: {error}"))?;
         OwnedView::copy_of(space.backend(), label, &source, Layout::RowMajor.order(space.backend()))
+    }
+
+    /// A row-major view of `elements`. A host space takes over their memory, which [`OwnedView::into_vec`] gives back;
+    /// a device and its pinned memory get a copy.
+    fn from_vec(space: &Q, label: &str, extents: [usize; R], elements: Vec<T>) -> R {
+        OwnedView::of_vec(space.backend(), label, extents, elements)
     }
 
     /// A view with one axis and a copy of `elements`.

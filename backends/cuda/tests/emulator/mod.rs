@@ -62,6 +62,15 @@ impl Drop for Block {
     }
 }
 
+/// Memory that something else owns. Launches end before they return, so there is nothing to wait for.
+struct Adopted(usize);
+
+impl Memory for Adopted {
+    fn address(&self) -> *mut u8 {
+        std::ptr::with_exposed_provenance_mut(self.0)
+    }
+}
+
 type Entry = unsafe extern "C" fn(*const *const u8);
 
 const MAX_SCRATCH: usize = 48 << 10;
@@ -128,6 +137,10 @@ unsafe impl Device for Emulator {
             ));
         }
         Ok(Box::new(Block(block, layout)))
+    }
+
+    unsafe fn adopt(self: Arc<Self>, _: &str, start: *mut u8, _: usize) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Adopted(start.expose_provenance())))
     }
 
     unsafe fn upload(&self, _: &Allocation, to: *mut u8, from: *const u8, len: usize, _: AfterFault) -> Result<()> {
