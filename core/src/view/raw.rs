@@ -2,6 +2,7 @@
 
 use super::{View, layout};
 use crate::backend::{Backend, refuse_while_recording};
+use crate::profile::{self, Kind};
 use crate::{Element, Result, Space};
 
 impl<T: Element, const R: usize, S: Space> View<T, R, S> {
@@ -32,6 +33,7 @@ impl<T: Element, const R: usize, S: Space> View<T, R, S> {
     fn exposed(&self, written: bool) -> Result<*mut T> {
         refuse_while_recording(|| format!("take the address of view {:?}", self.label()))?;
         if let Backend::Device(device) = self.allocation().backend() {
+            let _span = profile::begin(Kind::Fence, self.label(), self.allocation().backend(), 0)?;
             device.expose(self.allocation(), written)?;
         }
         Ok(self.header.start())
