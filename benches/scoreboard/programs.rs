@@ -10,14 +10,16 @@ use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
 use crate::backend::Backend;
-use crate::report::PeerTime;
+use crate::results::PeerTime;
 use crate::timing::settle;
 
 /// The settings of this module, for `--help`.
 pub(crate) const ENVIRONMENT_HELP: &str = "\
 Environment:
   GRANUM_PEER_DIR   Where compiled peers are kept [default: a private folder in the temporary directory]
-  GRANUM_PEER_ARCH  The GPU architecture that nvcc compiles for, such as sm_90 [default: native]";
+  GRANUM_PEER_ARCH  The GPU architecture that nvcc compiles for, such as sm_90 [default: native]
+  Kokkos_ROOT       Where Kokkos is installed, with CUDA or OpenMP; without it, the Kokkos peers are absent
+  CXXFLAGS          Compiler flags for the Kokkos peers, beyond those that Kokkos was installed with";
 
 /// Pairs paths below `benches/baselines` with those files' text.
 macro_rules! sources {
@@ -28,22 +30,35 @@ macro_rules! sources {
 
 /// The source of a peer program, and how to compile it.
 pub(crate) struct Program {
-    /// The peer that is shown as absent when there is no compiler.
-    pub(crate) peer: &'static str,
-    /// The compiler's command.
-    pub(crate) compiler: &'static str,
+    /// The name of its executable.
+    pub(crate) name: &'static str,
+    /// The peers that are shown as absent when it cannot be built.
+    pub(crate) peers: &'static [&'static str],
+    /// What it takes to build it.
+    pub(crate) needs: &'static str,
+    builder: Builder,
     flags: &'static [&'static str],
     /// Flags that are no part of the executable's name, so that one machine can compile for another.
     target_flags: fn() -> Vec<String>,
     /// What an executable is tied to, beyond its source and `flags`.
     machine: fn() -> String,
-    /// Paths and texts. The first is compiled, and includes the others.
+    /// Paths and texts. The builder gets the first, which names the others.
     sources: &'static [(&'static str, &'static str)],
 }
 
+/// What turns sources into an executable.
+enum Builder {
+    /// The compiler with this command.
+    Compiler(&'static str),
+    /// CMake, with the Kokkos in `Kokkos_ROOT`.
+    Kokkos,
+}
+
 const OPENMP: Program = Program {
-    peer: "openmp",
-    compiler: "g++",
+    name: "openmp",
+    peers: &["openmp"],
+    needs: "g++ on the PATH",
+    builder: Builder::Compiler("g++"),
     flags: &["-std=c++17", "-O3", "-march=native", "-fno-math-errno", "-fopenmp"],
     target_flags: Vec::new,
     machine: processor_features,
@@ -51,8 +66,10 @@ const OPENMP: Program = Program {
 };
 
 const CUDA: Program = Program {
-    peer: "hand-cuda",
-    compiler: "nvcc",
+    name: "hand-cuda",
+    peers: &["hand-cuda"],
+    needs: "nvcc on the PATH",
+    builder: Builder::Compiler("nvcc"),
     flags: &["-std=c++17", "-O3", "-l:libcurand.so.10", "-l:libcusparse.so.12"],
     target_flags: || vec![format!("-arch={}", env::var("GRANUM_PEER_ARCH").as_deref().unwrap_or("native"))],
     machine: String::new,
@@ -73,16 +90,56 @@ const CUDA: Program = Program {
     ],
 };
 
-impl Program {
-    /// Every peer program.
-    pub(crate) const ALL: [Self; 2] = [OPENMP, CUDA];
+const KOKKOS_OPENMP: Program = Program {
+    name: "kokkos-openmp",
+    peers: &["kokkos-plain", "kokkos-tuned"],
+    needs: "cmake on the PATH, and a Kokkos with OpenMP in Kokkos_ROOT",
+    builder: Builder::Kokkos,
+    flags: &["-DCMAKE_BUILD_TYPE=Release", "-DPEER_SPACE=OpenMP"],
+    target_flags: Vec::new,
+    machine: String::new,
+    sources: sources![
+        "kokkos/CMakeLists.txt",
+        "kokkos/algorithms.hpp",
+        "kokkos/grids.hpp",
+        "kokkos/main.cpp",
+        "kokkos/random.hpp",
+        "kokkos/solver.hpp",
+        "kokkos/support.hpp",
+        "kokkos/vectors.hpp",
+        "harness.hpp",
+        "problems.hpp",
+        "random.hpp",
+        "scans.hpp",
+        "sorting.hpp",
+    ],
+};
 
-    /// The program that competes with `backend`.
-    pub(crate) fn of(backend: Backend) -> Option<Self> {
+const KOKKOS_CUDA: Program = Program {
+    name: "kokkos-cuda",
+    needs: "cmake on the PATH, and a Kokkos with CUDA in Kokkos_ROOT",
+    flags: &["-DCMAKE_BUILD_TYPE=Release", "-DPEER_SPACE=Cuda"],
+    ..KOKKOS_OPENMP
+};
+
+impl Program {
+    /// The programs that `names` lists, in any case, or all of them if it is empty.
+    pub(crate) fn select(names: &[String]) -> Result<Vec<&'static Self>> {
+        let all = &[OPENMP, CUDA, KOKKOS_OPENMP, KOKKOS_CUDA];
+        let find = |name: &String| {
+            let known = all.each_ref().map(|program| program.name).join(", ");
+            let program = all.iter().find(|program| program.name.eq_ignore_ascii_case(name.trim()));
+            program.with_context(|| format!("there is no peer program \"{name}\": choose from {known}"))
+        };
+        if names.is_empty() { Ok(all.iter().collect()) } else { names.iter().map(find).collect() }
+    }
+
+    /// The programs that compete with `backend`.
+    pub(crate) fn of(backend: Backend) -> &'static [Self] {
         match backend {
-            Backend::Serial => None,
-            Backend::Rayon => Some(OPENMP),
-            Backend::Cuda(_) => Some(CUDA),
+            Backend::Serial => &[],
+            Backend::Rayon => &[OPENMP, KOKKOS_OPENMP],
+            Backend::Cuda(_) => &[CUDA, KOKKOS_CUDA],
         }
     }
 
@@ -92,7 +149,7 @@ impl Program {
         if path.is_file() { Ok(Some(Executable(path))) } else { self.build() }
     }
 
-    /// Compiles the program, or returns `None` if its compiler is absent.
+    /// Compiles the program, or returns `None` if something that it needs is absent.
     pub(crate) fn build(&self) -> Result<Option<Executable>> {
         let (folder, name) = (folder()?, self.file_name());
         let scratch = tempfile::tempdir_in(&folder).with_context(|| format!("cannot write to {}", folder.display()))?;
@@ -102,19 +159,35 @@ impl Program {
             fs::write(path, text)?;
         }
 
-        let built = scratch.path().join(&name);
-        let mut command = Command::new(self.compiler);
-        command.args(self.flags).args((self.target_flags)());
-        command.arg(scratch.path().join(self.sources[0].0)).arg("-o").arg(&built);
-        match command.output() {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            output => stdout_of(output).with_context(|| format!("{} cannot compile the peers", self.compiler))?,
-        };
+        let first = scratch.path().join(self.sources[0].0);
+        let compiled = self.compile(&first).with_context(|| format!("cannot compile the peer program {}", self.name));
+        let Some(built) = compiled? else { return Ok(None) };
 
         // Renaming is atomic, so a concurrent run never starts half an executable.
         let path = folder.join(name);
         fs::rename(built, &path)?;
         Ok(Some(Executable(path)))
+    }
+
+    /// Builds the executable beside `first`, the first of the sources, and gives its path.
+    fn compile(&self, first: &Path) -> Result<Option<PathBuf>> {
+        let built = first.with_file_name("build").join(format!("peer{}", env::consts::EXE_SUFFIX));
+        let (project, output) = (first.with_file_name(""), built.with_file_name(""));
+        fs::create_dir(&output)?;
+        let with_flags = |tool| {
+            let mut command = Command::new(tool);
+            command.args(self.flags).args((self.target_flags)());
+            command
+        };
+        let ran = match self.builder {
+            Builder::Compiler(compiler) => run_tool(with_flags(compiler).arg(first).arg("-o").arg(&built))?,
+            Builder::Kokkos => {
+                env::var_os("Kokkos_ROOT").is_some_and(|root| !root.is_empty())
+                    && run_tool(with_flags("cmake").arg("-S").arg(project).arg("-B").arg(&output))?
+                    && run_tool(Command::new("cmake").arg("--build").arg(&output))?
+            }
+        };
+        Ok((ran && built.is_file()).then_some(built))
     }
 
     fn file_name(&self) -> String {
@@ -126,7 +199,7 @@ impl Program {
             hash.update([0]);
         }
         let digits: String = hash.finalize().iter().take(8).map(|byte| format!("{byte:02x}")).collect();
-        format!("{}-{digits}{}", self.peer, env::consts::EXE_SUFFIX)
+        format!("{}-{digits}{}", self.name, env::consts::EXE_SUFFIX)
     }
 }
 
@@ -157,6 +230,14 @@ impl Executable {
 impl Display for Executable {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.display().fmt(formatter)
+    }
+}
+
+/// Runs a build tool, and tells whether it is installed.
+fn run_tool(command: &mut Command) -> Result<bool> {
+    match command.output() {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+        output => stdout_of(output).map(|_| true),
     }
 }
 
