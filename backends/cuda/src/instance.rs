@@ -6,7 +6,8 @@ use std::ffi::c_void;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use granum_core::backend::{
-    AfterFault, Allocation, Arguments, CopyPlan, Device, Launch, Launches, Memory, Replay, ViewUse, foreign_view,
+    AfterFault, Allocation, Arguments, CopyPlan, Device, Launch, Launches, Memory, Replay, SortPlan, ViewUse,
+    foreign_view,
 };
 use granum_core::{Layout, Result};
 use rustc_hash::FxHashMap;
@@ -43,11 +44,11 @@ struct Locked {
 // SAFETY: the parameters are only addresses, which are set anew for each launch.
 unsafe impl Send for Locked {}
 
-fn memory(allocation: &Allocation) -> &ViewMemory {
+pub(crate) fn memory(allocation: &Allocation) -> &ViewMemory {
     ViewMemory::of(allocation).expect("the library passes this device's own memory")
 }
 
-fn use_of(allocation: &Allocation, memory: &ViewMemory, written: bool) -> Use {
+pub(crate) fn use_of(allocation: &Allocation, memory: &ViewMemory, written: bool) -> Use {
     Use { id: allocation.id(), ledger: Arc::clone(&memory.ledger), written }
 }
 
@@ -263,6 +264,9 @@ unsafe impl Device for Instance {
     fn expose(&self, allocation: &Allocation, written: bool) -> Result<()> {
         self.wait_for(allocation)?;
         self.lock()?.queue.journal.admit(&[use_of(allocation, memory(allocation), written)], AfterFault::Skip)
+    unsafe fn sort(&self, plan: &SortPlan<'_>) -> Result<bool> {
+        // SAFETY: the caller's duty is the same.
+        unsafe { crate::sort::sort(self, plan) }.map(|()| true)
     }
 
     fn fence(&self) -> Result<()> {

@@ -18,6 +18,7 @@ mod nvrtc;
 mod queue;
 mod recorder;
 mod settings;
+mod sort;
 mod source;
 mod stream;
 mod timing;
@@ -41,6 +42,7 @@ pub mod offline {
     pub use crate::mailbox::{Delivery, Mailbox, Report, State};
     pub use crate::nvrtc::{Nvrtc, Target};
     pub use crate::recorder::Recording;
+    pub use crate::sort::SortShape;
     pub use crate::source::{Checks, Source};
 }
 

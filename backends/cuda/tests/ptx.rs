@@ -4,10 +4,11 @@ extern crate granum_core as granum;
 
 mod libraries;
 
+use granum::ir::ScalarType::{Float, Signed, Unsigned};
 use granum::prelude::*;
 use granum::{Result, View};
 use granum_conformance::{child, is_skipped, large_cases, trial};
-use granum_cuda::offline::{Checks, Compiler, Nvrtc, Recording, Target};
+use granum_cuda::offline::{Checks, Compiler, Nvrtc, Recording, SortShape, Target};
 use libraries::libraries;
 
 fn main() -> Result<()> {
@@ -32,6 +33,7 @@ fn main() -> Result<()> {
         every_skeleton_compiles_for_the_oldest_and_newest_gpu,
         the_large_cases_compile,
         the_transposition_compiles,
+        every_tile_of_the_sort_compiles,
     ])
 }
 
@@ -215,6 +217,19 @@ fn the_transposition_compiles() -> Result<()> {
             let options = ["-std=c++17", &format!("-DGRANUM_ELEMENT={element}")];
             let image = nvrtc.compile(include_str!("../src/device/transpose.cu"), Target::Cubin(90), &options);
             assert_eq!(image.err(), None, "{element}");
+        }
+    }
+    Ok(())
+}
+
+/// With the most shared memory that each length of tile needs.
+fn every_tile_of_the_sort_compiles() -> Result<()> {
+    let shapes = [(Float(32), 0), (Unsigned(8), 4), (Float(64), 0), (Signed(16), 8), (Signed(128), 24)];
+    for nvrtc in libraries()? {
+        let compiler = Compiler::new(nvrtc, Target::Cubin(75))?;
+        for ((key, value), kernel) in shapes.into_iter().flat_map(|shape| SortShape::KERNELS.map(|name| (shape, name))) {
+            let shape = SortShape { key, value, strided: true, long: true };
+            compiler.text(kernel, &shape.source(kernel), &SortShape::OPTIONS)?;
         }
     }
     Ok(())

@@ -6,6 +6,7 @@
 #include "nbody.cuh"
 #include "random.cuh"
 #include "runtime.cuh"
+#include "sorting.cuh"
 #include "vectors.cuh"
 
 int main(int argc, char** argv) {
@@ -33,6 +34,8 @@ int main(int argc, char** argv) {
         {"mc_pi", mc_pi<1>},
         {"mc_pi_64", mc_pi<throws_each>},
         {"histogram256", histogram},
+        {"sort_u32", sort_u32},
+        {"sort_pairs_u64", sort_pairs_u64},
         {"upload", upload},
         {"download", download},
         {"nbody_f32", nbody},

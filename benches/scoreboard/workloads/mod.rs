@@ -13,6 +13,7 @@ mod random;
 mod shapes;
 mod solver;
 mod streaming;
+mod sorting;
 mod vectors;
 
 use anyhow::{Result, ensure};
@@ -29,6 +30,7 @@ const FAMILIES: &[fn() -> Vec<Workload>] = &[
     compute::workloads,
     lattice::workloads,
     matrices::workloads,
+    sorting::workloads,
     solver::workloads,
     shapes::workloads,
 ];

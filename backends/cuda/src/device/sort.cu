@@ -44,7 +44,7 @@ INLINE Key encode(Key key) { return FLOAT ? key ^ (Key)(-(key >> (BITS - 1)) | S
 INLINE Key decode(Key key) { return FLOAT ? key ^ (Key)(((key >> (BITS - 1)) - 1) | SIGN) : SIGNED ? key ^ SIGN : key; }
 INLINE u32 digit_of(Key key, u32 pass) { return BITS <= 32 ? __byte_perm(key, 0, 0x4440 | pass) : (u32)(key >> 8 * pass) % DIGITS; }
 
-#ifndef GRANUM_ONLY_PASS
+#ifdef GRANUM_SORT_COUNT
 // `pass` is the number of passes. A block takes fewer than 2^32 keys.
 extern "C" __global__ void __launch_bounds__(THREADS) granum_sort_count(const __grid_constant__ Plan plan) {
     constexpr u32 PASSES = sizeof(Key) < 2 ? 2 : sizeof(Key), EACH = 8;
@@ -77,7 +77,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) granum_sort_count(const __
 }
 #endif
 
-#ifndef GRANUM_ONLY_COUNT
+#ifdef GRANUM_SORT_PASS
 // A *slot* is a place in the sorted tile, and an *origin* one in the tile as it came.
 struct Shared {
     union {

@@ -1,0 +1,87 @@
+//! Sorts. Each call gets fresh keys, and the time to make them is taken off.
+
+use anyhow::{Result, ensure};
+use granum::algorithms::{sort, sort_by_key};
+use granum::prelude::*;
+use rayon::prelude::*;
+
+use crate::backend::Backend;
+use crate::inputs::scramble;
+use crate::timing::{Micros, time, time_host};
+use crate::workload::{Sizes, Workload};
+
+pub(super) fn workloads() -> Vec<Workload> {
+    const PAIRS: Sizes = Sizes { cpu: &[1 << 10, 1 << 16, 1 << 23], ..Sizes::VECTOR };
+    vec![
+        Workload::new("sort_u32", Sizes::VECTOR, keys_alone)
+            .peer("std", Backend::Serial, |n| peer(n, |key, _| key as u32, |keys| keys.sort_unstable()))
+            .rayon(|n| peer(n, |key, _| key as u32, |keys| keys.par_sort_unstable())),
+        Workload::new("sort_pairs_u64", PAIRS, pairs)
+            .peer("std", Backend::Serial, |n| {
+                peer(n, |key, i| (key, i), |pairs| pairs.sort_unstable_by_key(|pair| pair.0))
+            })
+            .rayon(|n| peer(n, |key, i| (key, i), |pairs| pairs.par_sort_unstable_by_key(|pair| pair.0))),
+    ]
+}
+
+#[device]
+fn key(round: u64, index: usize) -> u64 {
+    scramble(((round << 40) + index as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15))
+}
+
+/// Times `work`, which makes the keys of a round and sorts them if told to. Also gives the last round.
+fn time_sorting(space: &AnySpace, mut work: impl FnMut(u64, bool) -> granum::Result<()>) -> Result<(Micros, u64)> {
+    let (filling, mut round) = (time(space, || work(0, false))?, 0);
+    let both = time(space, || {
+        round += 1;
+        work(round, true)
+    })?;
+    Ok((both - filling, round))
+}
+
+fn keys_alone(space: &AnySpace, n: usize) -> Result<Micros> {
+    let mut keys = View::<u32, 1>::zeros(space, "keys", [n])?;
+    let (micros, round) = time_sorting(space, |round, sorts| {
+        space.parallel_for("input", 0..n, kernel!(|i| keys[i] = key(round, i) as u32))?;
+        if sorts { sort(space, &mut keys) } else { Ok(()) }
+    })?;
+    let survey = kernel!(|i: usize| {
+        let change = scramble(keys[i] as u64).wrapping_sub(scramble(key(round, i) as u32 as u64));
+        (i == 0 || keys[i - 1] <= keys[i], change)
+    });
+    let (ordered, change) = space.parallel_reduce("check", 0..n, (All, Sum), survey)?;
+    ensure!(ordered && change == 0, "the keys are out of order, or are other keys");
+    Ok(micros)
+}
+
+fn pairs(space: &AnySpace, n: usize) -> Result<Micros> {
+    let (mut keys, mut values) =
+        (View::<u64, 1>::zeros(space, "keys", [n])?, View::<u64, 1>::zeros(space, "values", [n])?);
+    let (micros, round) = time_sorting(space, |round, sorts| {
+        let fill = kernel!(|i: usize| {
+            keys[i] = key(round, i);
+            values[i] = i as u64;
+        });
+        space.parallel_for("input", 0..n, fill)?;
+        if sorts { sort_by_key(space, &mut keys, &mut values) } else { Ok(()) }
+    })?;
+    // No two keys are equal.
+    let check = kernel!(|i: usize| (i == 0 || keys[i - 1] < keys[i]) && keys[i] == key(round, values[i] as usize));
+    ensure!(space.parallel_reduce("check", 0..n, All, check)?, "the keys are out of order, or have lost their values");
+    Ok(micros)
+}
+
+fn peer<T: Ord>(n: usize, element: impl Fn(u64, usize) -> T, sort: fn(&mut [T])) -> Result<Micros> {
+    let (mut elements, mut round) = (Vec::new(), 0);
+    let mut work = |sorts: bool| {
+        round += 1;
+        elements.clear();
+        elements.extend((0..n).map(|i| element(key(round, i), i)));
+        if sorts {
+            sort(&mut elements);
+        }
+    };
+    let (filling, both) = (time_host(|| work(false)), time_host(|| work(true)));
+    ensure!(elements.is_sorted(), "the keys are out of order");
+    Ok(both - filling)
+}
