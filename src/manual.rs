@@ -21,6 +21,7 @@ pages! {
     random
     interop
     backends
+    sorting
 }
 
 #[doc = include_str!("../docs/cuda-memory.md")]
