@@ -154,7 +154,7 @@ fn float_keys<S: Space>(space: &S) -> Result<()> {
 
 /// The ends of insertion, of the merge sort's runs and chunks, of a host's shares, and of a GPU's warps and tiles.
 fn lengths_around_tiles<S: Space>(space: &S) -> Result<()> {
-    for edge in [1, 8, 16, 24, 32, 256, 2048, 3840, 4096, 7680, 8192] {
+    for edge in [1, 8, 16, 24, 32, 256, 2048, 4096, 6144, 8192, 12_288] {
         for len in edge - 1..=edge + 1 {
             check_alone::<u32, S>(space, 0, len)?;
             check_pairs::<u64, u64, S>(space, 1, len, |i| i as u64)?;
@@ -170,7 +170,7 @@ fn uneven_keys_in_long_views<S: Space>(space: &S) -> Result<()> {
 }
 
 fn values_of_any_size<S: Space>(space: &S) -> Result<()> {
-    let len = 10_007;
+    let len = 13_001;
     check_pairs::<u32, _, S>(space, 1, len, |_| ())?;
     check_pairs::<u8, _, S>(space, 1, len, |i| i % 3 == 0)?;
     check_pairs::<i16, _, S>(space, 1, len, |i| [i as u8, (i >> 8) as u8, 3])?;
@@ -179,7 +179,7 @@ fn values_of_any_size<S: Space>(space: &S) -> Result<()> {
 }
 
 fn strided_views_and_their_gaps<S: Space>(space: &S) -> Result<()> {
-    for len in [5, 10_007] {
+    for len in [5, 13_001] {
         let keys = keys_of::<i32>(1, len);
         let order = stable_order(&keys);
         let rows = Vec::from_iter(keys.iter().flat_map(|&key| [-1, key, -2]));
@@ -197,7 +197,7 @@ fn strided_views_and_their_gaps<S: Space>(space: &S) -> Result<()> {
 }
 
 fn argsort_is_stable<S: Space>(space: &S) -> Result<()> {
-    for len in [0, 1, 10_007] {
+    for len in [0, 1, 13_001] {
         let keys = keys_of::<f32>(1, len);
         let view = View::from_slice(space, "keys", &keys)?;
         let mut order = View::<u32, 1, S>::zeros(space, "order", [len])?;
@@ -221,7 +221,7 @@ fn comparison_sort_is_stable<S: Space>(space: &S) -> Result<()> {
 }
 
 fn comparison_that_is_no_order_ends<S: Space>(space: &S) -> Result<()> {
-    for (len, odds) in [(9, 1), (1000, 0), (1000, 1), (10_007, 2)] {
+    for (len, odds) in [(9, 1), (1000, 0), (1000, 1), (13_001, 2)] {
         let mut view = View::from_slice(space, "numbers", &Vec::from_iter(1..=len))?;
         let whim = kernel!(|(a, b): (usize, usize)| (scramble(a * len + b) >> 63).cmp(&odds));
         sort_by(space, &mut view, whim)?;
@@ -239,7 +239,7 @@ fn fault_in_a_comparison_is_an_error<S: Space>(space: &S) -> Result<()> {
 }
 
 fn sort_after_a_fault_is_skipped<S: Space>(space: &S) -> Result<()> {
-    let keys = keys_of::<u32>(0, 10_007);
+    let keys = keys_of::<u32>(0, 13_001);
     let (mut view, mut out) = (View::from_slice(space, "keys", &keys)?, View::<u32, 1, S>::zeros(space, "out", [1])?);
     let launched = space.parallel_for("stray", 0..1, kernel!(|i| out[i] = view[i + 20_000]));
     assert_eq!(fault_of(space, launched.and_then(|()| sort(space, &mut view))).kernel, "stray");
@@ -250,7 +250,7 @@ fn sort_after_a_fault_is_skipped<S: Space>(space: &S) -> Result<()> {
 }
 
 fn bins_list_their_items_in_order<S: Space>(space: &S) -> Result<()> {
-    for (len, count) in [(0, 0), (0, 3), (500, 1), (10_007, 256), (10_007, 257), (300, 70_000)] {
+    for (len, count) in [(0, 0), (0, 3), (500, 1), (13_001, 256), (13_001, 257), (300, 70_000)] {
         let cells = Vec::from_iter((0..len).map(|i| ((scramble(i) >> 20) % count) as i64));
         let mut order = View::<u32, 1, S>::zeros(space, "order", [len])?;
         let mut offsets = View::from_slice(space, "offsets", &vec![9; count as usize + 1])?;

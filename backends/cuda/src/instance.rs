@@ -264,6 +264,8 @@ unsafe impl Device for Instance {
     fn expose(&self, allocation: &Allocation, written: bool) -> Result<()> {
         self.wait_for(allocation)?;
         self.lock()?.queue.journal.admit(&[use_of(allocation, memory(allocation), written)], AfterFault::Skip)
+    }
+
     unsafe fn sort(&self, plan: &SortPlan<'_>) -> Result<bool> {
         // SAFETY: the caller's duty is the same.
         unsafe { crate::sort::sort(self, plan) }.map(|()| true)

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
+use cudarc::driver::sys;
 use granum_core::Result;
 use granum_core::backend::{AfterFault, Column, SortPlan, element_alignment};
 use granum_core::ir::ScalarType;
 
-use crate::gpu::Kernel;
+use crate::gpu::{Checked, Kernel};
 use crate::instance::{Instance, memory, use_of};
 use crate::memory::Block;
 use crate::queue::Submission;
 
 const DIGITS: usize = 256;
-const THREADS: usize = 256;
+const THREADS: usize = 384;
+/// The shared memory of a block apart from its tile, at most.
+const BOOKKEEPING: usize = THREADS / 32 * DIGITS * 4 + DIGITS * 8 + 256;
 /// The keys that a block of the counting kernel takes at a time, and the most such blocks.
 const COUNTED: usize = 8 * THREADS;
 const COUNTING_BLOCKS: usize = 1024;
@@ -28,6 +31,8 @@ pub struct SortShape {
     pub strided: bool,
     /// Whether there are 2^30 keys or more.
     pub long: bool,
+    /// The most shared memory that a block of this GPU can have.
+    pub max_shared: usize,
 }
 
 impl SortShape {
@@ -42,21 +47,30 @@ impl SortShape {
         (word, self.value / word)
     }
 
-    /// The elements of a thread. A tile must fit into 48 KiB of shared memory, and a thread's part into registers.
-    fn items(self) -> usize {
-        let staged = if let (word, 1) = self.words() { word } else { 0 };
-        match (self.key.size().max(staged), self.value > 0) {
-            (..=4, false) => 32,
-            (..=4, true) => 22,
-            (8, false) => 17,
-            (8, true) => 14,
-            _ => 8,
-        }
+    /// The shared memory for an element of a tile: its key, in whose place a value of one word follows, and its origin.
+    fn staged(self) -> usize {
+        let (word, words) = self.words();
+        self.key.size().max(if words == 1 { word } else { 0 }) + if words > 0 { 2 } else { 0 }
     }
 
-    /// The elements of a block.
-    pub fn tile(self) -> usize {
+    /// The elements of a thread: as many as let two blocks share a multiprocessor's registers and shared memory.
+    fn items(self) -> usize {
+        let in_registers = match self.staged() {
+            1 => 40,
+            2 | 4 if self.value == 0 => 32,
+            ..=8 => 22,
+            9..=10 => 16,
+            _ => 9,
+        };
+        in_registers.min(((self.max_shared / 2).max(48 << 10) - BOOKKEEPING) / (THREADS * self.staged()))
+    }
+
+    fn tile(self) -> usize {
         THREADS * self.items()
+    }
+
+    fn shared(self) -> usize {
+        self.tile() * self.staged() + BOOKKEEPING
     }
 
     /// The source of one of the [`KERNELS`](Self::KERNELS).
@@ -69,9 +83,10 @@ impl SortShape {
         let (signed, float) = (matches!(self.key, ScalarType::Signed(_)), matches!(self.key, ScalarType::Float(_)));
         format!(
             "#define {} 1\ntypedef {key} Key;\ntypedef {word} Word;\ntypedef {count} Count;\n\
-             constexpr bool SIGNED = {signed}, FLOAT = {float}, STRIDED = {strided}, ALWAYS_VOTE = false, EARLY = false;\n\
-             constexpr unsigned WORDS = {words}, THREADS = {THREADS}, ITEMS = {items}, BLOCKS = 3;\nconstexpr int WINDOW = 4;\n{}",
+             constexpr bool SIGNED = {signed}, FLOAT = {float}, STRIDED = {strided};\n\
+             constexpr unsigned WORDS = {words}, THREADS = {THREADS}, ITEMS = {items}, SHARED_BYTES = {};\n{}",
             kernel.to_uppercase(),
+            self.shared(),
             include_str!("device/sort.cu")
         )
     }
@@ -101,8 +116,14 @@ pub(crate) unsafe fn sort(instance: &Instance, plan: &SortPlan<'_>) -> Result<()
     }
     let columns = || [plan.keys].into_iter().chain(values);
     let (value, strided) = (values.map_or(0, |values| values.size), columns().any(|column| column.stride != 1));
-    let shape = SortShape { key: plan.key, value, strided, long: len >= 1 << 30 };
+    let shape =
+        SortShape { key: plan.key, value, strided, long: len >= 1 << 30, max_shared: instance.gpu().max_scratch };
     let (count, pass) = (SortShape { value: 0, ..shape }.compile(instance, 0)?, shape.compile(instance, 1)?);
+
+    instance.gpu().enter()?;
+    let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    // SAFETY: the function is never unloaded.
+    unsafe { sys::cuFuncSetAttribute(pass.function, limit, shape.shared() as i32) }.doing("allow shared memory")?;
 
     // These are freed after the kernels, in stream order.
     let block = |size, zeroed| Block::new(instance.stream(), "sort scratch", size, zeroed);
@@ -117,9 +138,10 @@ pub(crate) unsafe fn sort(instance: &Instance, plan: &SortPlan<'_>) -> Result<()
     let homes = columns().map(|column| &*memory(column.allocation).home);
     let others = Vec::from_iter(homes.filter(|home| !std::ptr::eq(*home, instance)));
     others.iter().try_for_each(|other| other.queue(|queue| queue.settle()))?;
-    let counting = (&count, len.div_ceil(COUNTED).min(COUNTING_BLOCKS), passes);
+    let counting = (&count, len.div_ceil(COUNTED).min(COUNTING_BLOCKS), 0, passes);
+    let sweeps = (0..passes).map(|number| (&pass, tiles, shape.shared(), number));
     instance.queue(|queue| {
-        for (kernel, blocks, number) in [counting].into_iter().chain((0..passes).map(|number| (&pass, tiles, number))) {
+        for (kernel, blocks, shared, number) in [counting].into_iter().chain(sweeps) {
             // Any submission may come upon a fault and clear the skip flag. The rest must then not be queued.
             queue.journal.admit(&uses, AfterFault::Skip)?;
             let mut words = vec![queue.next(AfterFault::Skip).1.skip, len as u64, number as u64];
@@ -131,7 +153,7 @@ pub(crate) unsafe fn sort(instance: &Instance, plan: &SortPlan<'_>) -> Result<()
                 early: false,
                 grid: [blocks as u32, 1, 1],
                 block: [THREADS as u32, 1],
-                shared: 0,
+                shared,
                 parameters: &mut [words.as_mut_ptr().cast()],
                 after_fault: AfterFault::Skip,
             };

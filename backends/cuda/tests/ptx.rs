@@ -33,7 +33,7 @@ fn main() -> Result<()> {
         every_skeleton_compiles_for_the_oldest_and_newest_gpu,
         the_large_cases_compile,
         the_transposition_compiles,
-        every_tile_of_the_sort_compiles,
+        the_sort_compiles,
     ])
 }
 
@@ -222,13 +222,14 @@ fn the_transposition_compiles() -> Result<()> {
     Ok(())
 }
 
-/// With the most shared memory that each length of tile needs.
-fn every_tile_of_the_sort_compiles() -> Result<()> {
-    let shapes = [(Float(32), 0), (Unsigned(8), 4), (Float(64), 0), (Signed(16), 8), (Signed(128), 24)];
+/// With each kind of key and of value.
+fn the_sort_compiles() -> Result<()> {
+    let shapes = [(Float(32), 0), (Unsigned(8), 16), (Signed(128), 24)];
     for nvrtc in libraries()? {
         let compiler = Compiler::new(nvrtc, Target::Cubin(75))?;
-        for ((key, value), kernel) in shapes.into_iter().flat_map(|shape| SortShape::KERNELS.map(|name| (shape, name))) {
-            let shape = SortShape { key, value, strided: true, long: true };
+        for ((key, value), kernel) in shapes.into_iter().flat_map(|shape| SortShape::KERNELS.map(|name| (shape, name)))
+        {
+            let shape = SortShape { key, value, strided: true, long: true, max_shared: 64 << 10 };
             compiler.text(kernel, &shape.source(kernel), &SortShape::OPTIONS)?;
         }
     }

@@ -7,7 +7,7 @@
 //   Count                an unsigned type with two bits more than the length needs
 //   STRIDED              whether a stride may differ from 1
 //   THREADS, ITEMS       a block's threads, at least 256, and the elements of each
-//   BLOCKS, WINDOW       the blocks that should fit a multiprocessor, and the tiles that one step looks back over
+//   SHARED_BYTES         the shared memory that a pass is given
 
 typedef unsigned u32;
 typedef unsigned long long u64;
@@ -45,10 +45,12 @@ INLINE Key decode(Key key) { return FLOAT ? key ^ (Key)(((key >> (BITS - 1)) - 1
 INLINE u32 digit_of(Key key, u32 pass) { return BITS <= 32 ? __byte_perm(key, 0, 0x4440 | pass) : (u32)(key >> 8 * pass) % DIGITS; }
 
 #ifdef GRANUM_SORT_COUNT
+constexpr u32 PASSES = sizeof(Key) < 2 ? 2 : sizeof(Key);
+__shared__ u32 counts[PASSES * DIGITS];
+
 // `pass` is the number of passes. A block takes fewer than 2^32 keys.
 extern "C" __global__ void __launch_bounds__(THREADS) granum_sort_count(const __grid_constant__ Plan plan) {
-    constexpr u32 PASSES = sizeof(Key) < 2 ? 2 : sizeof(Key), EACH = 8;
-    __shared__ u32 counts[PASSES * DIGITS];
+    constexpr u32 EACH = 8;
     if (*plan.skip) return;
     for (u32 k = threadIdx.x; k < PASSES * DIGITS; k += THREADS) counts[k] = 0;
     __syncthreads();
@@ -90,12 +92,9 @@ struct Shared {
     Count sums[2][DIGITS / 32];
     u32 tile, pass;
 };
-#ifdef BENCH
-extern __shared__ uint4 raw[];
-#define shared (*(Shared*)raw)
-#else
-__shared__ Shared shared;
-#endif
+static_assert(sizeof(Shared) <= SHARED_BYTES);
+extern __shared__ Shared granum_sort_shared[];
+#define shared granum_sort_shared[0]
 
 // A notice is a state in the low two bits, and a count. The states move on by two with each pass, so that what one
 // pass leaves is ABSENT to the next.
@@ -106,6 +105,7 @@ INLINE u32 state_of(Count notice, u32 pass) { return ((u32)notice + 2 * pass) % 
 // Where this thread's digit starts in the output for a tile that is not the first. Tiles are numbered in the order in
 // which their blocks start, and post their own counts before they wait, so the wait ends.
 INLINE Count look_back(const Plan& plan, u32 tile) {
+    constexpr int WINDOW = 4;
     Count start = 0;
     for (int next = tile - 1;;) {
         Count seen[WINDOW];
@@ -176,7 +176,9 @@ template <bool FULL> INLINE void sweep(const Plan& plan, u32 tile, u32 len) {
     const u32 thread = threadIdx.x;
     u32 pass = plan.pass;
     const u64 first = (u64)tile * TILE;
-    auto load = [&](u32 item) { return FULL || origin_of(item) < len ? encode(plan.from.key(first + origin_of(0) + 32 * item)) : (Key)~(Key)0; };
+    auto load = [&](u32 item) -> Key {
+        return FULL || origin_of(item) < len ? encode(plan.from.key(first + origin_of(0) + 32 * item)) : ~(Key)0;
+    };
     Key keys[ITEMS];
 #pragma unroll
     for (u32 k = 0; k < ITEMS; k++) keys[k] = load(k);
@@ -203,18 +205,11 @@ template <bool FULL> INLINE void sweep(const Plan& plan, u32 tile, u32 len) {
             shared.cursors[warp][thread] = slot, slot += own;
         }
     }
-    auto find_start = [&] {
-        if (thread >= DIGITS) return;
-        if (tile > 0) start = look_back(plan, tile);
-        *own_notice = notice(END_IN_OUTPUT, pass, start + count);
-        shared.shifts[thread] = start - first_slot;
-    };
 
     // An atomic addition hands out slots several times faster than a vote, unless many lanes have one digit. Nothing
     // promises that it serves the lanes in order, so its result is checked.
-    const bool vote = __syncthreads_or(count > TILE / 8) || !FULL || ALWAYS_VOTE;
-    if (EARLY) find_start();
-    // Each step reads the pass anew, or the compiler would keep every key's digit in a register too.
+    const bool vote = __syncthreads_or(count > TILE / 8) || !FULL;
+    // Unless the pass is read anew, the compiler keeps every key's digit in a register too.
     pass = shared.pass;
     if (vote) {
 #pragma unroll
@@ -228,16 +223,18 @@ template <bool FULL> INLINE void sweep(const Plan& plan, u32 tile, u32 len) {
     for (u32 k = 0; k < ITEMS; k++) {
         if (WORDS == 1 && (FULL || thread + k * THREADS < len)) values[k] = plan.from.word(first + thread + k * THREADS, 0);
     }
-    if (!EARLY) find_start();
+    if (thread < DIGITS) {
+        if (tile > 0) start = look_back(plan, tile);
+        *own_notice = notice(END_IN_OUTPUT, pass, start + count);
+        shared.shifts[thread] = start - first_slot;
+    }
     __syncthreads();
     if (!vote && (WORDS || pass > 0)) {
         bool stable = thread == 0 || follows(thread, pass);
 #pragma unroll
         for (u32 k = 1; k < ITEMS; k++) stable &= follows(thread + k * THREADS, pass);
         if (__syncthreads_or(!stable)) {
-#ifdef BENCH
-            if (thread == 0) atomicAdd(plan.tickets + 31, 1);
-#endif
+            // The cursors go back to where they were, and votes place the keys again.
 #pragma unroll 1
             for (u32 k = 0; k < ITEMS; k++) atomicAdd(cursor_of(load(k), pass), ALL);
             __syncwarp(ALL);
@@ -277,21 +274,34 @@ template <bool FULL> INLINE void sweep(const Plan& plan, u32 tile, u32 len) {
     }
 }
 
-// A pass in which all keys have one digit.
-INLINE void copy(const Plan& plan, u32 tile, u32 len) {
-    const u64 first = (u64)tile * TILE;
-    if (threadIdx.x < DIGITS) plan.notices[(u64)tile * DIGITS + threadIdx.x] = notice(END_IN_OUTPUT, plan.pass, 0);
-#pragma unroll 4
-    for (u32 k = threadIdx.x; k < len; k += THREADS) plan.to.key(first + k) = plan.from.key(first + k);
-    if constexpr (WORDS > 0) {
-#pragma unroll 4
-        for (u64 k = threadIdx.x; k < (u64)len * WORDS; k += THREADS) {
-            plan.to.word(first + k / WORDS, k % WORDS) = plan.from.word(first + k / WORDS, k % WORDS);
+// Has the block copy `count` things, with several loads of each thread in flight.
+template <class T, class At> INLINE void copy(const Plan& plan, u64 count, At at) {
+    constexpr u32 EACH = 8;
+#pragma unroll 1
+    for (u64 first = threadIdx.x; first < count; first += EACH * THREADS) {
+        T held[EACH];
+#pragma unroll
+        for (u32 k = 0; k < EACH; k++) {
+            if (first + k * THREADS < count) held[k] = *at(plan.from, first + k * THREADS);
+        }
+#pragma unroll
+        for (u32 k = 0; k < EACH; k++) {
+            if (first + k * THREADS < count) *at(plan.to, first + k * THREADS) = held[k];
         }
     }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) granum_sort_pass(const __grid_constant__ Plan plan) {
+// A pass in which all keys have one digit.
+INLINE void keep_order(const Plan& plan, u32 tile, u32 len) {
+    const u64 first = (u64)tile * TILE;
+    if (threadIdx.x < DIGITS) plan.notices[(u64)tile * DIGITS + threadIdx.x] = notice(END_IN_OUTPUT, plan.pass, 0);
+    copy<Key>(plan, len, [&](const Side& side, u64 k) { return &side.key(first + k); });
+    if constexpr (WORDS > 0) {
+        copy<Word>(plan, (u64)len * WORDS, [&](const Side& side, u64 k) { return &side.word(first + k / WORDS, k % WORDS); });
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, 2) granum_sort_pass(const __grid_constant__ Plan plan) {
     // The three loads are in flight together.
     const u32 skip = *plan.skip;
     const Count total = plan.totals[plan.pass * DIGITS + threadIdx.x % DIGITS];
@@ -302,7 +312,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) granum_sort_pass(c
     if (skip) return;
     const u32 tile = shared.tile;
     const u64 rest = plan.len - (u64)tile * TILE;
-    if (one_digit) copy(plan, tile, rest < TILE ? rest : TILE);
+    if (one_digit) keep_order(plan, tile, rest < TILE ? rest : TILE);
     else if (rest >= TILE) sweep<true>(plan, tile, TILE);
     else sweep<false>(plan, tile, rest);
 }

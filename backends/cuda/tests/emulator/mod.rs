@@ -75,7 +75,7 @@ type Entry = unsafe extern "C" fn(*const *const u8);
 
 const MAX_SCRATCH: usize = 48 << 10;
 
-const COMPILE: &str = "-std=c++17 -w -pipe -fPIC -fno-exceptions -ffp-contract=off -fno-strict-aliasing \
+pub(crate) const COMPILE: &str = "-std=c++17 -w -pipe -fPIC -fno-exceptions -ffp-contract=off -fno-strict-aliasing \
                        -fsanitize=undefined,float-cast-overflow -fno-sanitize=pointer-overflow -fno-sanitize-recover=all";
 /// Reading the symbols of the default libraries would take a third of a run.
 const LINK: &str = "-shared -nostdlib -lubsan -lm -lgcc";
