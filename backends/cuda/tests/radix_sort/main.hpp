@@ -12,10 +12,11 @@ static Key key_at(u64 position) { return (Key)((position + 1) * 0x9e3779b97f4a7c
 
 int main() {
     Side view = {keys[0], STRIDE, words[0], STRIDE}, spare = {keys[1], 1, words[1], 1};
+    auto word = [&](u32 i, u32 k) -> u32& { return (u32&)view.word(i, k); };
     u64 change = 0;
     for (u32 i = 0; i < LEN; i++) {
         change -= view.key(i) = key_at(i);
-        for (u32 k = 0; k < WORDS; k++) view.word(i, k) = i + k;
+        for (u32 k = 0; k < WORDS; k++) word(i, k) = i + k;
     }
     Plan plan = {&skip, LEN, PASSES, view, spare, totals, tickets, notices};
     run_block(THREADS, [&] { granum_sort_count(plan); });
@@ -27,8 +28,8 @@ int main() {
         change += view.key(i);
         if (i > 0 && view.key(i - 1) > view.key(i)) return 1;
         for (u32 k = 0; k < WORDS; k++) {
-            if (view.key(i) != key_at(view.word(i, k) - k)) return 2;
-            if (i > 0 && view.key(i - 1) == view.key(i) && view.word(i - 1, k) >= view.word(i, k)) return 3;
+            if (view.key(i) != key_at(word(i, k) - k)) return 2;
+            if (i > 0 && view.key(i - 1) == view.key(i) && word(i - 1, k) >= word(i, k)) return 3;
         }
     }
     return change ? 4 : 0;
