@@ -82,6 +82,7 @@ const CUDA: Program = Program {
         "cuda/nbody.cuh",
         "cuda/random.cuh",
         "cuda/runtime.cuh",
+        "cuda/sorting.cuh",
         "cuda/support.cuh",
         "cuda/vectors.cuh",
         "harness.hpp",

@@ -10,6 +10,7 @@ use crate::{HEAVY, add, assert_all, keep_busy, zeros};
 
 cases!(
     the_pool_keeps_freed_memory_until_it_is_released,
+    a_sort_takes_one_copy_and_a_little,
     a_full_gpu_refuses_a_view_and_goes_on,
     pinned_memory_that_runs_out_is_an_error,
     a_kernel_refuses_a_pinned_view,
@@ -43,6 +44,21 @@ fn the_pool_keeps_freed_memory_until_it_is_released(space: &Cuda) -> Result<()> 
     assert!(freed.used == before.used && freed.pooled >= SIZE, "{freed:?}");
     space.release_pool()?;
     assert_eq!(space.memory_use()?.pooled, before.pooled);
+    Ok(())
+}
+
+/// Single bytes, and so many that counts take 64 bits, make the counters' share the greatest.
+fn a_sort_takes_one_copy_and_a_little(space: &Cuda) -> Result<()> {
+    let len = 2048 * MIB + 1;
+    let mut keys = Bytes::zeros(space, "keys", [len])?;
+    space.parallel_for("cycle", 0..len, kernel!(|i| keys[i] = !(i as u8)))?;
+    space.release_pool()?;
+    let before = space.memory_use()?;
+    granum_algorithms::sort(space, &mut keys)?;
+    space.fence()?;
+    let after = space.memory_use()?;
+    assert!(after.used == before.used && after.pooled <= before.pooled + len / 100 * 115, "{before:?} {after:?}");
+    assert!(space.parallel_reduce("check", 0..len, All, kernel!(|i| keys[i] as usize == (i / (8 * MIB)).min(255)))?);
     Ok(())
 }
 
