@@ -12,8 +12,8 @@ mod memory;
 mod random;
 mod shapes;
 mod solver;
-mod streaming;
 mod sorting;
+mod streaming;
 mod vectors;
 
 use anyhow::{Result, ensure};
