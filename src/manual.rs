@@ -15,6 +15,7 @@ pages! {
     faults
     kernels
     teams
+    algorithms
     graphs
     profiling
     math

@@ -4,13 +4,17 @@
 
 extern crate granum_core as granum;
 
+mod compact;
 mod histogram;
 mod lengths;
 mod query;
+mod search;
 mod sort;
 mod transform;
 
+pub use compact::*;
 pub use histogram::*;
 pub use query::*;
+pub use search::*;
 pub use sort::*;
 pub use transform::*;

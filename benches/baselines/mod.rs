@@ -5,6 +5,7 @@
 pub(crate) mod histogram;
 pub(crate) mod parallel;
 pub(crate) mod random;
+pub(crate) mod scans;
 pub(crate) mod serial;
 
 use std::iter::Sum;

@@ -1,9 +1,12 @@
 // The CPU workloads in C++ with OpenMP. The peer `openmp` uses `simd` where it helps, and `openmp-nosimd` is a
 // reduction without it.
+#include <omp.h>
+
 #include <memory>
 
 #include "problems.hpp"
 #include "random.hpp"
+#include "scans.hpp"
 
 namespace {
 
@@ -322,6 +325,34 @@ template <class T, class Store> void fill(size_t n, Moments moments, Store store
     report("openmp", micros);
 }
 
+// Each thread sums its part, and then scans it.
+template <class T> void scan(size_t n) {
+    Buffer<T> input(n, difference<T>), output = zeros<T>(n);
+    std::vector<T> totals(omp_get_max_threads());
+    double micros = measure([&] {
+#pragma omp parallel
+        {
+            size_t parts = omp_get_num_threads(), part = omp_get_thread_num();
+            size_t first = n * part / parts, end = n * (part + 1) / parts;
+            const T* x = input.data();
+            T *y = output.data(), total = 0, running = 0;
+#pragma omp simd reduction(+ : total)
+            for (size_t i = first; i < end; i++) total += x[i];
+            totals[part] = total;
+#pragma omp barrier
+            for (size_t earlier = 0; earlier < part; earlier++) running += totals[earlier];
+#pragma omp simd reduction(inscan, + : running)
+            for (size_t i = first; i < end; i++) {
+                running += x[i];
+#pragma omp scan inclusive(running)
+                y[i] = running;
+            }
+        }
+    });
+    check_scan<T>(output);
+    report("openmp", micros);
+}
+
 void fill_u32(size_t n) {
     fill<uint32_t>(n, word_moments, [](uint32_t* out, Block words) {
         out[0] = words.x, out[1] = words.y, out[2] = words.z, out[3] = words.w;
@@ -368,6 +399,8 @@ int main(int argc, char** argv) {
         {"layout_copy_f64", layout_copy},
         {"launch_1k", launch},
         {"reduce_to_host_1k", sum<double>},
+        {"scan_u32", scan<uint32_t>},
+        {"scan_f64", scan<double>},
         {"fill_u32", fill_u32},
         {"fill_uniform_f64", fill_uniform},
         {"fill_normal_f64", fill_normal},

@@ -57,7 +57,7 @@ pub(crate) fn transpose(v: &mut [f64], u: &[f64], n: usize) {
 }
 
 /// Copies `u` as it is, one piece per thread: the bound for any change of layout.
-pub(crate) fn copy(v: &mut [f64], u: &[f64]) {
+pub(crate) fn copy<T: Copy + Send + Sync>(v: &mut [T], u: &[T]) {
     let piece = u.len().div_ceil(rayon::current_num_threads());
     v.par_chunks_mut(piece).zip(u.par_chunks(piece)).for_each(|(v, u)| serial::copy(v, u));
 }

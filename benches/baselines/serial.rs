@@ -115,7 +115,7 @@ pub(super) fn transpose_band(band: &mut [f64], u: &[f64], n: usize, number: usiz
 }
 
 /// Copies `u` as it is: the bound for any change of layout.
-pub(crate) fn copy(v: &mut [f64], u: &[f64]) {
+pub(crate) fn copy<T: Copy>(v: &mut [T], u: &[T]) {
     v.copy_from_slice(u);
 }
 

@@ -62,7 +62,7 @@ const OPENMP: Program = Program {
     flags: &["-std=c++17", "-O3", "-march=native", "-fno-math-errno", "-fopenmp"],
     target_flags: Vec::new,
     machine: processor_features,
-    sources: sources!["openmp.cpp", "harness.hpp", "problems.hpp", "random.hpp"],
+    sources: sources!["openmp.cpp", "harness.hpp", "problems.hpp", "random.hpp", "scans.hpp"],
 };
 
 const CUDA: Program = Program {
@@ -83,11 +83,13 @@ const CUDA: Program = Program {
         "cuda/random.cuh",
         "cuda/runtime.cuh",
         "cuda/sorting.cuh",
+        "cuda/scans.cuh",
         "cuda/support.cuh",
         "cuda/vectors.cuh",
         "harness.hpp",
         "problems.hpp",
         "random.hpp",
+        "scans.hpp",
     ],
 };
 

@@ -13,6 +13,7 @@ pub use crate::graph::refuse_while_recording;
 pub use crate::lang::describe::Description;
 pub use crate::lower::{Arguments, Capture, Lowering, ViewUse, Widths};
 pub use crate::reduce::{LANES, LEAF};
+pub use crate::scan::{Prefixes, RADIX};
 pub use crate::team::TeamShape;
 pub use crate::view::{Allocation, Column, CopyAxis, CopyPlan, SortPlan};
 use crate::{Error, Layout, Result};
@@ -197,6 +198,8 @@ pub struct Reduce {
     pub stays: bool,
     /// The size and alignment of a partial result, which is plain data of at most 1 KiB.
     pub layout: MemoryLayout,
+    /// What makes the launch a scan or a compaction.
+    pub prefixes: Option<Prefixes>,
 }
 
 /// Shows each launch of a graph, in order, to the function that it is given.

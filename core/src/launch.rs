@@ -3,7 +3,7 @@
 use std::alloc::Layout;
 use std::mem::MaybeUninit;
 
-use crate::backend::{AfterFault, Backend, Capture, Device, Executor, Launch, Reduce, Team, foreign_view};
+use crate::backend::{AfterFault, Backend, Capture, Device, Executor, Launch, Reduce, Team};
 use crate::domain::{Bounds, prefers_first_axis};
 use crate::error::invalid;
 use crate::graph::{Receiver, Recording, is_recording, unrecorded};
@@ -90,9 +90,7 @@ impl<T: Element, R: Reduction<T, Partial = T>, S: Space> Sink<T> for (R, SubView
         bounds: &Bounds<I>,
         body: &B,
     ) -> Result<()> {
-        if let Backend::Device(_) = self.1.allocation().backend() {
-            return Err(foreign_view(label, executor.name(), self.1.allocation()));
-        }
+        host::on_host(label, executor, self.1.allocation())?;
         // SAFETY: the view's one element is in host memory, and is borrowed exclusively.
         host::reduce(executor, label, bounds, &self.0, body).map(|total| unsafe { self.1.header.data.write(total) })
     }
@@ -169,7 +167,7 @@ fn reduction<T: Element, R: Reduction<T>>(result: *mut R::Partial) -> Reduce {
     const { assert!(size_of::<R::Partial>() <= MAX_PARTIAL, "a reduction's value may take at most 1 KiB") };
     let (identity, lift, combine) = reduce::descriptions::<T, R>();
     let (ordered, layout) = (R::ORDERED, Layout::new::<R::Partial>());
-    Reduce { identity, lift, combine, ordered, result: result.cast(), stays: false, layout }
+    Reduce { identity, lift, combine, ordered, result: result.cast(), stays: false, layout, prefixes: None }
 }
 
 #[inline]
@@ -182,19 +180,32 @@ pub(crate) fn reduce<S: Space, I: Coordinates, T: Element, R: Reduction<T>, B: B
 ) -> Result<R::Partial> {
     match backend {
         Backend::Host(executor) if const { S::HOST } => host::reduce(&**executor, label, bounds, reducer, &kernel.body),
-        Backend::Device(device) if const { S::DEVICE } && bounds.len == 0 => {
-            device.fence().map(|()| reducer.identity())
-        }
         Backend::Device(device) if const { S::DEVICE } => {
-            let mut result = MaybeUninit::<R::Partial>::uninit();
-            let captures = [Capture::new(reducer, false), Capture::new(&(), false)];
-            let results = Results::Reduce(reduction::<T, R>(result.as_mut_ptr()), captures);
-            on_device(&**device, label, bounds, kernel, results, None)?;
-            // SAFETY: a device that succeeds has stored the result.
-            Ok(unsafe { result.assume_init() })
+            reduce_on_device(&**device, label, bounds, reducer, kernel, Capture::new(&(), false), |reduce| reduce)
         }
         _ => unreachable!("a space has the kind of backend that it declares"),
     }
+}
+
+/// Waits for a reduction of `T`, which `amend` may turn into a scan or a compaction with an `output`.
+#[inline]
+pub(crate) fn reduce_on_device<I: Coordinates, T: Element, R: Reduction<T>, B: Body<I>>(
+    device: &dyn Device,
+    label: &str,
+    bounds: &Bounds<I>,
+    reducer: &R,
+    kernel: &Kernel<I, B>,
+    output: Capture<'_>,
+    amend: impl FnOnce(Reduce) -> Reduce,
+) -> Result<R::Partial> {
+    if bounds.len == 0 {
+        return device.fence().map(|()| reducer.identity());
+    }
+    let mut result = MaybeUninit::<R::Partial>::uninit();
+    let reduce = amend(reduction::<T, R>(result.as_mut_ptr()));
+    on_device(device, label, bounds, kernel, Results::Reduce(reduce, [Capture::new(reducer, false), output]), None)?;
+    // SAFETY: a device that succeeds has stored the result.
+    Ok(unsafe { result.assume_init() })
 }
 
 #[inline]

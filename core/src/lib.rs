@@ -22,6 +22,7 @@ mod partition;
 mod pinned;
 pub mod profile;
 mod reduce;
+mod scan;
 mod space;
 mod team;
 mod types;

@@ -1,11 +1,12 @@
 //! Spaces: where views live and kernels run.
 
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use crate::backend::{Backend, Executor, refuse_while_recording};
 use crate::domain::Bounds;
 use crate::profile::{self, Kind};
-use crate::{Body, Domain, Element, Graph, Kernel, Outputs, Reduction, Result, View, host, launch};
+use crate::{Body, Domain, Element, Graph, Kernel, Outputs, Reduction, Result, Scan, View, host, launch, scan};
 
 /// A place where views live and kernels run. Cloning a space gives another handle to the same one.
 ///
@@ -91,6 +92,52 @@ pub unsafe trait Space: Clone + Send + Sync + 'static {
     /// so is creating a view.
     fn record(&self, label: &str, work: impl FnOnce() -> Result<()>) -> Result<Graph> {
         Graph::record(self.backend(), label, work)
+    }
+
+    /// Runs `kernel` once for each index `i` of `range`, sets `output[i]` to the combination of what it returns up to
+    /// `i`, and gives the total. The order of combination depends only on the number of iterations, and keeps earlier
+    /// values on the left.
+    ///
+    /// The output's elements are the kernel's values. With `MinLoc` and `MaxLoc` they are pairs of a value and its
+    /// distance from the start of the range, which is `usize::MAX` for none.
+    #[inline]
+    fn parallel_scan<T: Element, R: Reduction<T>, B: Body<usize, Output = T>>(
+        &self,
+        label: &str,
+        range: Range<usize>,
+        reducer: R,
+        kind: Scan,
+        output: &mut View<R::Partial, 1, impl Space>,
+        kernel: Kernel<usize, B>,
+    ) -> Result<R::Output<usize>> {
+        scan::scan(self, label, range, &reducer, kind, output, &kernel)
+    }
+
+    /// Like [`parallel_scan`](Self::parallel_scan), for the elements of a view, which it replaces.
+    #[inline]
+    fn parallel_scan_in_place<T: Element, R: Reduction<T, Partial = T>>(
+        &self,
+        label: &str,
+        reducer: R,
+        kind: Scan,
+        view: &mut View<T, 1, impl Space>,
+    ) -> Result<R::Output<usize>> {
+        scan::scan_in_place(self, label, &reducer, kind, view)
+    }
+
+    /// Runs `kernel` once for each index of `range`, stores the values that it returns at the start of `output`, in the
+    /// order of their indices, and gives their number. The rest of `output` is left as it is.
+    ///
+    /// If `output` is too short, it gets the values that fit, and the error says how many there are.
+    #[inline]
+    fn parallel_compact<T: Element, B: Body<usize, Output = Option<T>>>(
+        &self,
+        label: &str,
+        range: Range<usize>,
+        output: &mut View<T, 1, impl Space>,
+        kernel: Kernel<usize, B>,
+    ) -> Result<usize> {
+        scan::compact(self, label, range, output, &kernel)
     }
 
     /// The most bytes of [`scratch`](crate::scratch) that a team can have. Each view takes a multiple of 16.

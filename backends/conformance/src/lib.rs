@@ -26,8 +26,10 @@ macro_rules! cases {
     };
 }
 
+mod algorithms;
 mod atomics;
 pub mod child;
+mod compactions;
 mod copies;
 mod edge_cases;
 mod faults;
@@ -43,6 +45,7 @@ mod properties;
 mod random_distributions;
 mod random_streams;
 mod reducers;
+mod scans;
 mod shared_outputs;
 mod sorting;
 mod support;
@@ -71,6 +74,9 @@ pub fn cases<S: Space>() -> Vec<Case<S>> {
         atomics::cases(),
         shared_outputs::cases(),
         partitions::cases(),
+        scans::cases(),
+        compactions::cases(),
+        algorithms::cases(),
     ];
     groups.concat()
 }

@@ -1,6 +1,10 @@
 //! How a launch's iterations map to blocks and threads.
 
+use std::borrow::Cow;
+
 use granum_core::backend::{LANES, LEAF, Launch, Team, Widths};
+
+use crate::chain::Chain;
 
 const BLOCK: usize = 256;
 /// Below this many iterations the GPU has a thread for each.
@@ -17,6 +21,7 @@ enum Skeleton {
     Flat,
     Tiled,
     Reduce,
+    Chained(Chain),
     /// With whether the teams store their results.
     Teams(Widths, bool),
 }
@@ -120,7 +125,7 @@ impl Class {
         let len: usize = extents(launch).product();
         let skeleton = match (&launch.team, launch.reduction) {
             (Some(team), _) => Skeleton::Teams(widths(team, len), team.results.is_some()),
-            (_, Some(_)) => Skeleton::Reduce,
+            (_, Some(_)) => Chain::of(launch).map_or(Skeleton::Reduce, Skeleton::Chained),
             _ if len >= LARGE && tiles(launch, UNROLL).is_some() && tiles(launch, 1).is_some() => Skeleton::Tiled,
             _ => Skeleton::Flat,
         };
@@ -148,6 +153,7 @@ impl Class {
             Skeleton::Flat => 0,
             Skeleton::Tiled => 1,
             Skeleton::Reduce => 2,
+            Skeleton::Chained(chain) => 3 + chain.key(),
             Skeleton::Teams(Widths { team, thread }, stores) => 2 * (64 * team + thread) as usize + usize::from(stores),
         };
         [self.long_rows, self.large, self.huge, self.streams, self.wide]
@@ -162,7 +168,8 @@ impl Class {
 
     pub(crate) fn schedule(self, light: bool) -> Schedule {
         let reduces = self.skeleton == Skeleton::Reduce;
-        let unroll = if light && (self.large || reduces) { UNROLL } else { 1 };
+        let chained = matches!(self.skeleton, Skeleton::Chained(_));
+        let unroll = if light && (self.large || reduces || chained) { UNROLL } else { 1 };
         Schedule {
             skeleton: self.skeleton,
             unroll,
@@ -174,15 +181,16 @@ impl Class {
 }
 
 impl Schedule {
-    pub(crate) fn skeleton(self) -> &'static str {
-        match self.skeleton {
+    pub(crate) fn skeleton(self) -> Cow<'static, str> {
+        Cow::Borrowed(match self.skeleton {
+            Skeleton::Chained(chain) => return chain.skeleton().into(),
             Skeleton::Flat => include_str!("device/flat.cu"),
             Skeleton::Tiled => include_str!("device/tiled.cu"),
             Skeleton::Teams(_, true) => concat!("#define STORES true\n", include_str!("device/team.cu")),
             Skeleton::Teams(_, false) => concat!("#define STORES false\n", include_str!("device/team.cu")),
             Skeleton::Reduce if self.long_rows => concat!("#define LONG_ROWS true\n", include_str!("device/reduce.cu")),
             Skeleton::Reduce => concat!("#define LONG_ROWS false\n", include_str!("device/reduce.cu")),
-        }
+        })
     }
 
     pub(crate) fn geometry(self, launch: &Launch<'_>) -> Geometry {
@@ -199,6 +207,10 @@ impl Schedule {
             Skeleton::Flat => line(len.div_ceil(BLOCK * self.unroll), BLOCK, 0),
             Skeleton::Tiled => tiles(launch, self.unroll).expect("the class has tiles"),
             Skeleton::Teams(widths, _) => league(&launch.team.expect("the class has teams"), widths.team as usize, len),
+            Skeleton::Chained(chain) => {
+                let (tiles, large) = chain.tiles(len);
+                Geometry { large, ..line(tiles, BLOCK, 0) }
+            }
             Skeleton::Reduce if self.spread => {
                 /// The most bytes of shared memory for more than one leaf.
                 const ROOM: usize = 16 << 10;
@@ -228,7 +240,7 @@ pub struct Addresses {
     pub partials: u64,
     /// The stream's `Mailbox`.
     pub mailbox: u64,
-    /// The large scratch of a league.
+    /// The large scratch of a league, or the zeroed chain of a scan.
     pub large: u64,
 }
 
@@ -243,7 +255,9 @@ impl Geometry {
         let [scratch, large_scratch, results] = team.unwrap_or_default().map(|word| word as u64);
         let results =
             launch.reduction.filter(|reduce| reduce.stays).map_or(results, |reduce| reduce.result.addr() as u64);
-        words.extend([scratch, large_scratch, large, results]);
+        let prefixes = launch.reduction.and_then(|reduce| reduce.prefixes);
+        words.extend([scratch, large_scratch, large]);
+        words.extend(prefixes.map_or([results, 0, 0], |to| [to.output.addr() as u64, to.len as u64, to.stride as u64]));
         for (axis, (&start, extent)) in launch.start.iter().zip(extents(launch)).enumerate() {
             // For n below 2^31, n / extent is n * multiplier >> shift (Granlund and Montgomery, 1994).
             let shift = 31 + extent.min(1 << 31).next_power_of_two().ilog2();

@@ -213,10 +213,10 @@ unsafe impl Device for Instance {
         }
         // It is freed after the launch, in stream order.
         let large = (geometry.large > 0)
-            .then(|| Block::new(&self.stream, "large scratch", geometry.large, false))
+            .then(|| Block::new(&self.stream, "large scratch", geometry.large, launch.reduction.is_some()))
             .transpose()?;
         queue.journal.admit(uses, launch.after_fault)?;
-        if let Some(reduce) = &launch.reduction {
+        if let Some(reduce) = launch.reduction.as_ref().filter(|reduce| reduce.prefixes.is_none()) {
             queue.reserve(geometry.grid[0] as usize, reduce)?;
         }
         let (sequence, addresses) = queue.next(launch.after_fault);

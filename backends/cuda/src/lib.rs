@@ -4,6 +4,7 @@
 //! `gpu` in memory. `instance` implements the backend on one `queue`, whose `journal` tracks faults.
 
 mod cache;
+mod chain;
 mod compiler;
 mod foreign;
 mod geometry;

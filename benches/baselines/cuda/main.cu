@@ -7,6 +7,7 @@
 #include "random.cuh"
 #include "runtime.cuh"
 #include "sorting.cuh"
+#include "scans.cuh"
 #include "vectors.cuh"
 
 int main(int argc, char** argv) {
@@ -36,6 +37,9 @@ int main(int argc, char** argv) {
         {"histogram256", histogram},
         {"sort_u32", sort_u32},
         {"sort_pairs_u64", sort_pairs_u64},
+        {"scan_u32", scan<uint32_t>},
+        {"scan_f64", scan<double>},
+        {"copy_if_u32", copy_if},
         {"upload", upload},
         {"download", download},
         {"nbody_f32", nbody},

@@ -10,6 +10,7 @@ mod lattice;
 mod matrices;
 mod memory;
 mod random;
+mod scans;
 mod shapes;
 mod solver;
 mod sorting;
@@ -27,6 +28,7 @@ const FAMILIES: &[fn() -> Vec<Workload>] = &[
     memory::workloads,
     histogram::workloads,
     random::workloads,
+    scans::workloads,
     compute::workloads,
     lattice::workloads,
     matrices::workloads,

@@ -48,9 +48,18 @@ impl ViewVisitor for Inspection<'_> {
     #[inline(always)]
     fn visit(&mut self, allocation: &Allocation, unit_stride: bool) {
         self.unit_strides &= unit_stride;
-        if let Backend::Device(_) = allocation.backend() {
-            self.result = Err(foreign_view(self.label, self.executor.name(), allocation));
+        if let refusal @ Err(_) = on_host(self.label, self.executor, allocation) {
+            self.result = refusal;
         }
+    }
+}
+
+/// Refuses a view in a device's memory.
+#[inline(always)]
+pub(crate) fn on_host(label: &str, executor: &dyn Executor, allocation: &Allocation) -> Result<()> {
+    match allocation.backend() {
+        Backend::Host(_) => Ok(()),
+        Backend::Device(_) => Err(foreign_view(label, executor.name(), allocation)),
     }
 }
 
@@ -93,6 +102,19 @@ impl<'a, I: Coordinates, T> Job<'a, I, T> {
                 self.map_with_fringes(first, results);
             }
         }
+    }
+
+    /// Whether the iterations may take long enough to repay storing their results.
+    pub(super) fn is_heavy(&self) -> bool {
+        const NANOSECONDS: f32 = 30.0;
+        self.cost.get().is_none_or(|cost| cost > NANOSECONDS)
+    }
+
+    /// Runs every position, sharing out single iterations, and stores the results.
+    pub(super) fn results(&self, executor: &dyn Executor, label: &str) -> Result<Box<[T]>> {
+        let mut results = Box::new_uninit_slice(self.bounds.len);
+        // SAFETY: there is room for every result, and success means that each was stored.
+        unsafe { map_all(executor, label, self, results.as_mut_ptr()).map(|()| results.assume_init()) }
     }
 
     /// How many positions from this index lie in its row and suit the fast form.
@@ -276,7 +298,7 @@ pub(crate) fn for_each<I: Coordinates, B: Run<I, Result = ()>>(
 ///
 /// # Safety
 /// `results` has room for the result of each.
-pub(super) unsafe fn map_all<I: Coordinates, T>(
+unsafe fn map_all<I: Coordinates, T>(
     executor: &dyn Executor,
     label: &str,
     job: &Job<'_, I, T>,

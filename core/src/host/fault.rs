@@ -48,10 +48,15 @@ impl<'a> Outcome<'a> {
         Self { label, failed: AtomicBool::new(false), first: Mutex::new(None) }
     }
 
+    #[inline]
+    pub(super) fn has_failed(&self) -> bool {
+        self.failed.load(Relaxed)
+    }
+
     /// Runs part of the launch, unless another part has failed. Never unwinds.
     #[inline]
     pub(super) fn guard(&self, work: impl FnOnce()) {
-        if self.failed.load(Relaxed) {
+        if self.has_failed() {
             return;
         }
         let outer = RUNNING.replace(Some(self.label));

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::driver::{Disjoint, Job, further, localized, map_all};
+use super::driver::{Disjoint, Job, further, localized};
 use super::fault::Outcome;
 use super::vectorized;
 use crate::backend::{Executor, Tasks};
@@ -53,8 +53,6 @@ fn reduce_job<I: Coordinates, T: Element, R: Reduction<T>>(
     job: &Job<'_, I, T>,
     stream: Option<Stream<I, R, R::Partial>>,
 ) -> Result<R::Partial> {
-    /// Iterations that take this many nanoseconds repay storing their results.
-    const HEAVY: f32 = 30.0;
     let (len, threads) = (job.bounds.len, executor.threads());
     let leaves = len.div_ceil(LEAF);
     let (outcome, mut tree) = (Outcome::new(label), Tree::new());
@@ -62,11 +60,9 @@ fn reduce_job<I: Coordinates, T: Element, R: Reduction<T>>(
     if threads == 1 {
         // SAFETY: this is the only call.
         outcome.guard(|| total = Some(unsafe { fold_span(reducer, job, stream, 0..len) }));
-    } else if leaves < 4 * threads && job.cost.get().is_none_or(|cost| cost > HEAVY) {
+    } else if leaves < 4 * threads && job.is_heavy() {
         // Too few leaves to keep the threads busy: share out single iterations, and fold their results afterwards.
-        let mut results = Box::new_uninit_slice(len);
-        // SAFETY: there is room for every result, and success means that each was stored.
-        let results = unsafe { map_all(executor, label, job, results.as_mut_ptr()).map(|()| results.assume_init())? };
+        let results = job.results(executor, label)?;
         outcome.guard(|| {
             fold_leaves(reducer, &results, 0, &mut tree);
             total = Some(tree.total(reducer));

@@ -3,15 +3,20 @@
 //! Each kernel is compiled into one function that *maps* a span of positions to results. `parallel_for` ignores the
 //! results, and a reduction folds them from a small buffer, so the kernel's loop is the same plain one in both.
 
+mod chain;
+mod compact;
 mod copy;
 mod driver;
 mod fault;
 mod fold;
+mod scan;
 
+pub(crate) use compact::compact;
 pub(crate) use copy::copy;
-pub(crate) use driver::for_each;
+pub(crate) use driver::{for_each, on_host};
 pub(crate) use fault::{raise, raise_at};
 pub(crate) use fold::reduce;
+pub(crate) use scan::scan;
 
 use crate::kernel::{Proof, Reach, Run, Site};
 use crate::{Coordinates, Outputs};

@@ -25,7 +25,9 @@ struct Launch {
     Mailbox* mailbox;
     u64 scratch, large_scratch; // the bytes of each for a team
     u8* large;
-    void* results; // where on the device the teams' results or a reduction's go, if anywhere
+    void* results; // where on the device the results of teams, a reduction or a scan go, if anywhere
+    u64 output_len; // of a scan or a compaction
+    i64 output_stride;
     struct {
         u64 start, extent;
         u32 multiplier, shift; // division by the extent

@@ -27,6 +27,8 @@ pub struct Source {
     pub sites: Vec<Site>,
     /// The lanes of a team, if iterations are teams.
     pub team: Option<u32>,
+    /// Whether the launch is a scan or a compaction.
+    pub chained: bool,
     pub(crate) schedule: Schedule,
     pub(crate) prints: bool,
     /// Whether the kernel needs NVRTC's option for 128-bit integers.
@@ -116,13 +118,13 @@ impl Source {
         let (roots, body) = (emitter.expression(setup.result), &names[body]);
         let mut calls = format!("[&](Index i) {{ return {body}(c, {roots}.f0, {index}, {roots}.f1); }}");
         if let [identity, lift, combine] = reducer[..] {
-            let [item, partial] =
-                [lift, combine].map(|function| emitter.types.name(program.functions[function].locals[1]));
+            let [item, position, partial] = [(lift, 1), (lift, 2), (combine, 1)]
+                .map(|(function, k)| emitter.types.name(program.functions[function].locals[k]));
             let [identity, lift, combine] = [identity, lift, combine].map(|function| &names[function]);
             write!(calls, ",\n[&] {{ return {identity}(c, {roots}.f2); }}")
                 .and(write!(
                     calls,
-                    ",\n[&]({item} item, u64 position) {{ return {lift}(c, {roots}.f2, item, position); }}"
+                    ",\n[&]({item} item, {position} position) {{ return {lift}(c, {roots}.f2, item, position); }}"
                 ))
                 .and(write!(calls, ",\n[&]({partial} a, {partial} b) {{ return {combine}(c, {roots}.f2, a, b); }}"))
                 .expect(INFALLIBLE);
@@ -152,6 +154,7 @@ impl Source {
             name,
             sites: program.sites,
             team: class.teams().map(|widths| widths.team),
+            chained: launch.reduction.is_some_and(|reduce| reduce.prefixes.is_some()),
             schedule,
             prints: emitter.prints,
             int128,
@@ -159,6 +162,11 @@ impl Source {
             head,
             entry,
         })
+    }
+
+    /// The bytes of large scratch in the whole grid.
+    pub fn large_scratch(&self, launch: &Launch<'_>) -> usize {
+        self.schedule.geometry(launch).large
     }
 
     /// The entry point's first parameter, for a first launch.
@@ -170,7 +178,7 @@ impl Source {
 
     /// The whole source. It expects `GRANUM_ABORT` to be defined as the statement that ends a thread.
     pub fn text(&self) -> String {
-        self.with_skeleton(self.schedule.skeleton())
+        self.with_skeleton(&self.schedule.skeleton())
     }
 
     /// The source with other definitions of `run`, which is how tests run it without a GPU.

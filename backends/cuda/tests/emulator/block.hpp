@@ -1,8 +1,13 @@
-// One block of threads, as fibers that run in turn until they meet or exit. It runs the backend's own code for teams.
+// One block of threads, as fibers that run in turn until they meet or exit. It runs the backend's own code for teams,
+// scans and compactions.
 
 #include <ucontext.h>
 
+#ifdef CHAINED
+#define __shared__ static
+#else
 #define __shared__
+#endif
 #undef GRANUM_ABORT
 #define GRANUM_ABORT leave()
 
@@ -13,6 +18,7 @@ static struct Fiber {
     enum { READY, WAITING, GONE } state;
     unsigned first, count;     // the threads that it waits for
     unsigned offered, shown;   // its word for the meeting that it waits at, and for the one that it came from
+    unsigned votes;            // which of a warp offered a word other than 0
     unsigned from, present;    // whose word it wants, and how many came
     char stack[1 << 18];
 } fibers[1024];
@@ -37,22 +43,21 @@ static Fiber& meet_in_warp(unsigned mask, unsigned word = 0, unsigned from = 0) 
 
 static int __syncthreads_count(bool) { return meet(0, blockDim.x).present; }
 static void __syncwarp(unsigned mask) { meet_in_warp(mask); }
-// Its callers ask only whether all came.
-static unsigned __ballot_sync(unsigned mask, bool) { return meet_in_warp(mask).present == __builtin_popcount(mask) ? mask : 0; }
+static unsigned __ballot_sync(unsigned mask, bool vote) { return meet_in_warp(mask, vote).votes; }
 static unsigned __shfl_sync(unsigned mask, unsigned word, unsigned from, unsigned width) { return meet_in_warp(mask, word, from % width).shown; }
 static bool __isLocal(const void* address) { return (unsigned long)address - (unsigned long)fibers < sizeof fibers; }
 
 // Ends the meeting that a waiting fiber leads, if all who are left have come to it.
 static bool adjourn(unsigned first, unsigned count) {
-    unsigned present = 0;
+    unsigned present = 0, votes = 0;
     for (unsigned k = first; k < first + count; k++) {
         if (fibers[k].state == Fiber::GONE) continue;
         if (fibers[k].state != Fiber::WAITING || fibers[k].first != first || fibers[k].count != count) return false;
-        present++;
+        present++, votes |= unsigned(fibers[k].offered != 0) << k % 32;
     }
     for (unsigned k = first; k < first + count; k++) {
         Fiber& fiber = fibers[k];
-        if (fiber.state == Fiber::WAITING) fiber.state = Fiber::READY, fiber.present = present, fiber.shown = fibers[fiber.from].offered;
+        if (fiber.state == Fiber::WAITING) fiber.state = Fiber::READY, fiber.present = present, fiber.votes = votes, fiber.shown = fibers[fiber.from].offered;
     }
     return true;
 }

@@ -1,6 +1,6 @@
 // The way from the emulator into a kernel.
 
-#ifdef __shared__
+#ifdef MAX_SCRATCH
 ScratchUnit granum_scratch[MAX_SCRATCH / sizeof(ScratchUnit)];
 #endif
 
@@ -19,7 +19,11 @@ template <class... T, int... K> static void unpack(void (*entry)(T...), const vo
 
 template <class... T> static void enter(void (*entry)(T...), const void* const* addresses) {
     auto thread = [&] { unpack(entry, addresses, Indices<__integer_pack((int)sizeof...(T))...>()); };
-#ifdef __shared__
+#ifdef CHAINED
+    // Blocks run one after another, so a look-back finds its answer in the tile before.
+    gridDim.x = (parameter<Launch>(addresses[0]).len + BLOCK * EACH - 1) / (BLOCK * EACH);
+    for (unsigned block = 0; block < gridDim.x; block++) run_block(BLOCK, thread);
+#elif defined __shared__
     run_block(TEAM, thread);
 #else
     if (__builtin_setjmp(granum_exit) == 0) thread();

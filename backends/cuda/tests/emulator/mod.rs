@@ -87,6 +87,7 @@ fn build(source: &Source) -> Result<Entry> {
     let (shim, enter) = (include_str!("shim.hpp"), include_str!("enter.hpp"));
     let body = match source.team {
         Some(_) => format!("#define MAX_SCRATCH {MAX_SCRATCH}\n{}{}", include_str!("block.hpp"), source.text()),
+        None if source.chained => format!("#define CHAINED\n{}{}", include_str!("block.hpp"), source.text()),
         None => source.with_skeleton(include_str!("skeleton.hpp")),
     };
     let call = format!("extern \"C\" void granum_enter(const void* const* p) {{ enter({}, p); }}", source.name);
@@ -171,13 +172,16 @@ unsafe impl Device for Emulator {
         let state_address = &raw mut state as u64;
         // One team runs at a time.
         let mut large = vec![u128::MAX; launch.team.map_or(0, |team| team.large_scratch / 16)];
+        if source.chained {
+            large = vec![0; source.large_scratch(launch).div_ceil(16) + 8];
+        }
         let words = source.launch_words(
             launch,
             Addresses {
                 state: state_address,
                 skip: state_address,
                 mailbox: mailbox_address,
-                large: large.as_mut_ptr() as u64,
+                large: (large.as_mut_ptr() as u64).next_multiple_of(if source.chained { 128 } else { 1 }),
                 ..Addresses::default()
             },
         );
