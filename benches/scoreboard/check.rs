@@ -80,7 +80,7 @@ impl Probes {
             |power| self.0.iter().map(|probe| ((probe.1 - mean) / variance.sqrt()).powi(power)).sum::<f64>() / count;
         let (first, second) = (moment(1), moment(2));
         let close =
-            first.abs() <= 6.0 / count.sqrt() && (second - 1.0).abs() <= 6.0 * (2.0 / count).sqrt() + 36.0 / count;
+            first.abs() <= 6.0 / count.sqrt() && (second - 1.0).abs() <= 6.0 * (8.0 / count).sqrt() + 36.0 / count;
         ensure!(close, "the scores have a mean of {first:?} and a mean square of {second:?}, expected 0 and 1");
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! A gauge field on a periodic lattice with four axes.
 
+use std::ops::Range;
+
 use granum::prelude::*;
 use granum::{Complex, Result};
 
@@ -47,17 +49,11 @@ impl<T: Real, S: Space> Field<T, S> {
         Matrix::from_fn(|row, column| self.entries[[site, axis, 3 * row + column]])
     }
 
-    /// The sum of the real traces around the six elementary squares that start at a site.
-    fn squares(&self, site: usize) -> T {
-        let mut sum = T::ZERO;
-        for mu in 0..3 {
-            for nu in mu + 1..4 {
-                let there = self.link(site, mu) * self.link(self.lattice.ahead(site, mu), nu);
-                let back = self.link(site, nu) * self.link(self.lattice.ahead(site, nu), mu);
-                sum += there.real_trace_with(&back.adjoint());
-            }
-        }
-        sum
+    /// The real trace around the elementary square that starts at a site along two axes.
+    fn square(&self, site: usize, mu: usize, nu: usize) -> T {
+        let there = self.link(site, mu) * self.link(self.lattice.ahead(site, mu), nu);
+        let back = self.link(site, nu) * self.link(self.lattice.ahead(site, nu), mu);
+        there.real_trace_with(&back.adjoint())
     }
 }
 
@@ -82,9 +78,17 @@ impl<T: Real, S: Space> Field<T, S> {
         Ok(Self { lattice, entries })
     }
 
-    /// The kernel whose sum over all sites is the mean plaquette, which is 1 for unit links.
-    pub(crate) fn plaquette(&self) -> Kernel<usize, impl Function<usize, Output = f64>> {
+    /// A range, and the kernel whose sum over it is the mean plaquette, which is 1 for unit links.
+    pub(crate) fn plaquette(&self) -> (Range<usize>, Kernel<usize, impl Function<usize, Output = f64>>) {
+        /// The squares of this many sites follow each other plane by plane, while their links are in the cache.
+        const RUN: usize = 32;
         let weight = 1.0 / (3 * PLANES * self.lattice.sites) as f64;
-        kernel!(move |site| weight * self.squares(site).cast::<f64>())
+        let square = kernel!(move |index: usize| {
+            let (site, plane) = (index / (PLANES * RUN) * RUN + index % RUN, index / RUN % PLANES);
+            let nu = 1 + usize::from(plane >= 1) + usize::from(plane >= 3);
+            let mu = plane - nu * (nu - 1) / 2;
+            if site < self.lattice.sites { weight * self.square(site, mu, nu).cast::<f64>() } else { 0.0 }
+        });
+        (0..PLANES * self.lattice.sites.next_multiple_of(RUN), square)
     }
 }

@@ -64,7 +64,8 @@ fn transformed_unit_plaquette<T: Real>(space: &AnySpace, lattice: Lattice) -> Re
 }
 
 fn mean_plaquette<T: Real, S: Space>(space: &S, field: &Field<T, S>) -> Result<f64> {
-    space.parallel_reduce("plaquette", 0..field.lattice.sites, Sum, field.plaquette())
+    let (squares, square) = field.plaquette();
+    space.parallel_reduce("plaquette", squares, Sum, square)
 }
 
 /// Gives each site a random rotation `g`, and each link `U` from `x` to `y` the value `g(x) U g(y)†`.

@@ -215,7 +215,7 @@ impl Schedule {
                 /// The most bytes of shared memory for more than one leaf.
                 const ROOM: usize = 16 << 10;
                 let leaf = LEAF * launch.reduction.map_or(0, |reduce| reduce.layout.size()).max(1);
-                let each = 1 << (len / LARGE).min(ROOM / leaf).clamp(1, BLOCK / LANES).ilog2();
+                let each = 1 << (len / LARGE).next_power_of_two().min(ROOM / leaf).clamp(1, BLOCK / LANES).ilog2();
                 Geometry { shared: each * leaf, ..line(len.div_ceil(LEAF * each), BLOCK, each) }
             }
             Skeleton::Reduce => {

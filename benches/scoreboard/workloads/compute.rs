@@ -87,16 +87,16 @@ fn nbody(space: &AnySpace, n: usize, rounding: Rounding) -> Result<Micros> {
     let mass = View::from_slice(space, "mass", &masses(n))?;
     let mut acceleration = View::<[f32; 3], 1>::zeros(space, "acceleration", [n])?;
     let micros = time(space, || {
-        let tile = scratch::<[f32; 4], 1, _, _>(space, "tile", Fixed::<TILE>)?;
+        let tile = scratch::<f32, 2, _, _>(space, "tile", Fixed::<4, TILE>)?;
         let gravity = kernel!(own = acceleration.chunks(TEAM), tile = tile, |team| for first in (0..n).step_by(TILE) {
-            lane_for(0..TILE, tile.elements(), |j, body| {
+            lane_for(0..TILE, tile.columns(), |j, body| {
                 let j = first + j;
-                *body = if j < n { [x[j], y[j], z[j], mass[j]] } else { [0.0; 4] };
+                [body[0], body[1], body[2], body[3]] = if j < n { [x[j], y[j], z[j], mass[j]] } else { [0.0; 4] };
             });
             thread_for(0..own.len(), own.elements(), |i, total| {
                 let (xi, yi, zi) = (x[TEAM * team + i], y[TEAM * team + i], z[TEAM * team + i]);
                 let sum = lane_reduce(0..TILE, Sum, |j| {
-                    let [xj, yj, zj, mass] = tile[j];
+                    let [xj, yj, zj, mass] = [tile[[0, j]], tile[[1, j]], tile[[2, j]], tile[[3, j]]];
                     let (dx, dy, dz) = (xj - xi, yj - yi, zj - zi);
                     let square: f32 = SOFTENING + dx * dx + dy * dy + dz * dz;
                     let pull = mass / (square * square.sqrt());

@@ -37,7 +37,8 @@ fn plaquette(space: &AnySpace, n: usize) -> Result<Micros> {
     let field = Field::from_fn(space, lattice, link)?;
     let mut mean = 0.0;
     let micros = time(space, || {
-        space.parallel_reduce("plaquette", 0..lattice.sites, Sum, field.plaquette().fused()).map(|sum| mean = sum)
+        let (squares, square) = field.plaquette();
+        space.parallel_reduce("plaquette", squares, Sum, square.fused()).map(|sum| mean = sum)
     })?;
     check_sum(mean * lattice.sites as f64, lattice.sites, |site| site_plaquette(n, site))?;
     Ok(micros)

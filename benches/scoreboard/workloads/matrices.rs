@@ -75,7 +75,6 @@ fn spmv(space: &AnySpace, n: usize) -> Result<Micros> {
     let micros = time(space, || {
         let product = kernel!(|i| {
             let (start, end) = (offsets[i] as usize, offsets[i + 1] as usize);
-            assert!(end <= values.len() && end <= columns.len());
             y[i] = lane_reduce(0..ROW_LANES, Sum, |lane| {
                 let (mut sum, mut first) = (0.0, start + lane);
                 while first < end {
@@ -87,12 +86,10 @@ fn spmv(space: &AnySpace, n: usize) -> Result<Micros> {
                             entries[q] = (values[k], columns[k]);
                         }
                     });
+                    unrolled::<BATCH>(|q| factors[q] = x[entries[q].1 as usize]);
                     unrolled::<BATCH>(|q| {
-                        if first + q * ROW_LANES < end {
-                            factors[q] = x[entries[q].1 as usize];
-                        }
+                        sum += entries[q].0 * if first + q * ROW_LANES < end { factors[q] } else { 0.0 }
                     });
-                    unrolled::<BATCH>(|q| sum += entries[q].0 * factors[q]);
                     first += BATCH * ROW_LANES;
                 }
                 sum

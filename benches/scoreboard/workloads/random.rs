@@ -6,7 +6,7 @@ use std::f64::consts::FRAC_PI_4;
 
 use anyhow::{Result, ensure};
 use granum::prelude::*;
-use granum::random::{Distribution, Sfc64};
+use granum::random::{Bernoulli, Distribution, Exponential, Gamma, Integers, LogNormal, Sfc64};
 use granum::unrolled;
 use rand_distr::{Distribution as RandDistribution, StandardNormal, StandardUniform};
 
@@ -30,7 +30,37 @@ pub(super) fn workloads() -> Vec<Workload> {
     let row = |name, sizes, granum: GranumRun, serial_name, serial: PeerRun, rayon: PeerRun| {
         Workload::new(name, sizes, granum).peer(serial_name, Backend::Serial, serial).rayon(rayon)
     };
+    /// A distribution beside that of `rand_distr` with the same name.
+    macro_rules! distribution {
+        ($name:literal, $ty:ty, $ours:expr, $theirs:expr, $moments:expr) => {
+            row(
+                $name,
+                Sizes { cpu: &[1_000_003], gpu: &[60_000_011], ..Sizes::VECTOR },
+                |space, n| fill::<$ty>(space, n, $ours?, $moments),
+                "rand_distr",
+                |n| peer_fill::<$ty, _>(n, peers::fill, $theirs?, $moments),
+                |n| peer_fill::<$ty, _>(n, peers::parallel_fill, $theirs?, $moments),
+            )
+        };
+    }
     vec![
+        distribution!(
+            "fill_integers",
+            u32,
+            Integers::new(0..1000),
+            rand_distr::Uniform::new(0, 1000),
+            (499.5, 83_333.25)
+        ),
+        distribution!("fill_bernoulli", bool, Bernoulli::new(0.3), rand_distr::Bernoulli::new(0.3), (0.3, 0.21)),
+        distribution!("fill_exponential", f64, Exponential::new(2.0), rand_distr::Exp::new(2.0), (0.5, 0.25)),
+        distribution!(
+            "fill_log_normal",
+            f64,
+            LogNormal::new(0.0, 0.25),
+            rand_distr::LogNormal::new(0.0, 0.25),
+            (1.031_743, 0.068_654)
+        ),
+        distribution!("fill_gamma", f64, Gamma::new(2.5, 2.0), rand_distr::Gamma::new(2.5, 2.0), (5.0, 10.0)),
         row(
             "fill_u32",
             Sizes::VECTOR,
