@@ -2,10 +2,12 @@
 
 use granum::backend::Backend;
 use granum::prelude::*;
-use granum::{AtomicNumber, Result, View};
+use granum::{AtomicNumber, Result, View, unrolled};
 
 /// The most bins that a team counts in its scratch.
 const MAX_SCRATCH_BINS: usize = 8192;
+/// The most bins that a CPU counts in a local array.
+const MAX_LOCAL_BINS: usize = 256;
 const LANES: usize = 256;
 /// How many elements a lane loads before it counts them, which keeps that many loads in flight.
 const BATCH: usize = 16;
@@ -20,13 +22,21 @@ pub fn histogram<T: Element, C: AtomicNumber + Int, S: Space>(
 ) -> Result<()> {
     let (len, bins) = (input.len(), counts.len());
     counts.fill(C::ZERO)?;
-    if const { S::DEVICE }
-        && matches!(space.backend(), Backend::Device(_))
-        && bins <= MAX_SCRATCH_BINS
-        && len >= LANES * BATCH
-    {
-        return in_scratch(space, input, counts, bin);
+    match space.backend() {
+        Backend::Device(_) if const { S::DEVICE } && bins <= MAX_SCRATCH_BINS && len >= LANES * BATCH => {
+            in_scratch(space, input, counts, bin)
+        }
+        Backend::Host(_) if const { S::HOST } && bins <= MAX_LOCAL_BINS => in_local_arrays(space, input, counts, bin),
+        _ => one_by_one(space, input, counts, bin),
     }
+}
+
+fn one_by_one<T: Element, C: AtomicNumber + Int, S: Space>(
+    space: &S,
+    input: &View<T, 1, S>,
+    counts: &mut View<C, 1, S>,
+    bin: Kernel<T, impl Function<T, Output = usize>>,
+) -> Result<()> {
     counts.scatter_add(|sums| {
         let count = kernel!(sums = sums, |i| {
             let bin = bin.call(input[i]);
@@ -34,7 +44,37 @@ pub fn histogram<T: Element, C: AtomicNumber + Int, S: Space>(
                 sums.add(bin, C::ONE);
             }
         });
-        space.parallel_for("histogram", 0..len, count)
+        space.parallel_for("histogram", 0..input.len(), count)
+    })
+}
+
+/// Each iteration counts a block in an array of constant length with a spare last bin, which takes no branch.
+fn in_local_arrays<T: Element, C: AtomicNumber + Int, S: Space>(
+    space: &S,
+    input: &View<T, 1, S>,
+    counts: &mut View<C, 1, S>,
+    bin: Kernel<T, impl Function<T, Output = usize>>,
+) -> Result<()> {
+    let len = input.len();
+    let block = (len / 64).clamp(1 << 12, 1 << 16) / BATCH * BATCH;
+    // SAFETY: each index is below `len`.
+    let input = unsafe { input.unchecked() };
+    counts.scatter_add(|sums| {
+        let count = kernel!(sums = sums, |number: usize| {
+            let mut own = [0u32; MAX_LOCAL_BINS + 1];
+            let mut tally = |i: usize| own[bin.call(input[i]).min(MAX_LOCAL_BINS)] += 1;
+            let (first, end) = (number * block, len.min((number + 1) * block));
+            for batch in first / BATCH..end / BATCH {
+                unrolled::<BATCH>(|k| tally(batch * BATCH + k));
+            }
+            for i in end / BATCH * BATCH..end {
+                tally(i);
+            }
+            for bin in 0..sums.len().min(MAX_LOCAL_BINS) {
+                sums.add(bin, own[bin].cast::<C>());
+            }
+        });
+        space.parallel_for("histogram", 0..len.div_ceil(block), count)
     })
 }
 
