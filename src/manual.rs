@@ -14,6 +14,8 @@ pages! {
     launches
     faults
     kernels
+    atomics
+    partitions
     teams
     algorithms
     graphs
