@@ -64,7 +64,7 @@ fn bad_offsets_are_errors_that_name_the_position<S: Space>(space: &S) -> Result<
     };
     let mut values = View::<u8, 1, S>::zeros(space, "values", [5])?;
     assert_refused(clear(&mut values, 3), Invalid, &["\"starts\" give 2 segments"]);
-    assert_refused(clear(&mut *values.subview_mut(1..)?, 1), Invalid, &["reach 5 at position 2", "\"values\"", "[4]"]);
+    assert_refused(clear(&mut values.subview_mut(1..)?, 1), Invalid, &["reach 5 at position 2", "\"values\"", "[4]"]);
     let overrun = kernel!(segment = values.segments(&offsets), |_| segment[2] = 1);
     let outside = Cause::OutsideView { view: "values".into(), index: vec![2], extents: vec![2] };
     assert_eq!(fault_of(space, space.parallel_for("overrun", 0..2, overrun)).cause, outside);
@@ -117,7 +117,7 @@ fn bad_indices_are_errors_that_name_the_position<S: Space>(space: &S) -> Result<
     };
     let mut marks = View::<u8, 1, S>::zeros(space, "marks", [5])?;
     assert_refused(mark(&mut marks, 3), Invalid, &["2 indices in \"chosen\""]);
-    assert_refused(mark(&mut *marks.subview_mut(1..)?, 2), Invalid, &["\"chosen\" reach 4", "\"marks\"", "[4]"]);
+    assert_refused(mark(&mut marks.subview_mut(1..)?, 2), Invalid, &["\"chosen\" reach 4", "\"marks\"", "[4]"]);
     Ok(())
 }
 
