@@ -89,7 +89,8 @@ impl Environment {
                         format!(
                             "this may race: the kernel writes `{name}`, so each iteration must keep to its own part of it\n\
                          help: use each index variable alone on one axis, the same in every access, as in `{name}[i]` or `{name}[[i, k]]`, or as a chunk, `{name}[4 * i + k]`\n\
-                         help: to write at an offset, write to a `subview_mut`; to read neighbours, read from a second view"
+                         help: to write at an offset, write to a `subview_mut`; to read neighbours, read from a second view\n\
+                         help: to write at computed indices, name an output such as `{name}.atomic()` or `{name}.segments(&offsets)`"
                         ),
                     ));
                 }
