@@ -1,8 +1,8 @@
 //! Sums at computed indices: atomic on a GPU, and into a copy for each thread on the host.
 
-use std::cell::UnsafeCell;
 use std::marker::PhantomData;
-use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use super::cells::Cells;
 use super::{AtomicNumber, measures, shared_by_all};
@@ -55,7 +55,8 @@ impl<T: AtomicNumber, const R: usize, S: Space> View<T, R, S> {
             executor.filter(|executor| self.len() * size_of::<T>() <= MAX_COPIED_BYTES || executor.threads() == 1);
         // SAFETY: `self` is borrowed until the output is gone.
         let result = launch(ScatterAdding((unsafe { Cells::of(self) },), executor.map(|_| &copies), PhantomData))?;
-        let copies = Vec::from_iter(copies.into_private());
+        // SAFETY: the output is gone, and with it all that writes to the copies.
+        let copies = Vec::from_iter(copies.entries().map(|entry| unsafe { &*entry.elements }));
         if let Some(executor) = executor.filter(|_| !copies.is_empty()) {
             let copies = copies.iter().map(|copy| SubView::from_slice(copy, extents)).collect::<Result<Vec<_>>>()?;
             let sum = |index: [usize; R], total: &mut T| {
@@ -68,14 +69,19 @@ impl<T: AtomicNumber, const R: usize, S: Space> View<T, R, S> {
     }
 }
 
-/// A list with an entry for each thread that has taken part. The first of them adds to the view itself.
+/// Where each thread adds. Threads arrive all at once, so none waits for another here.
 #[derive(Default)]
-struct Copies<T>(OnceLock<Box<Entry<T>>>);
+struct Copies<T> {
+    /// The thread that adds to the view itself, or zero.
+    first: AtomicUsize,
+    /// A list of boxes, one for each other thread.
+    others: AtomicPtr<Entry<T>>,
+}
 
 struct Entry<T> {
     thread: usize,
-    private: Option<UnsafeCell<Vec<T>>>,
-    rest: Copies<T>,
+    elements: *mut [T],
+    next: *mut Entry<T>,
 }
 
 impl<T: AtomicNumber> Copies<T> {
@@ -83,27 +89,44 @@ impl<T: AtomicNumber> Copies<T> {
     fn own(&self, len: usize) -> Option<*mut T> {
         // Its address tells running threads apart.
         thread_local!(static MARK: u8 = const { 0 });
-        let (thread, mut list) = (MARK.with(|mark| std::ptr::from_ref(mark).addr()), self);
-        loop {
-            // Only -0 leaves every float as it is.
-            let private = || (!std::ptr::eq(list, self)).then(|| UnsafeCell::new(vec![T::of(-0.0); len]));
-            let entry = list.0.get_or_init(|| Box::new(Entry { thread, private: private(), rest: Self::default() }));
-            if entry.thread == thread {
-                // SAFETY: only this thread looks into the cell.
-                return entry.private.as_ref().map(|copy| unsafe { (*copy.get()).as_mut_ptr() });
-            }
-            list = &entry.rest;
+        let thread = MARK.with(|mark| std::ptr::from_ref(mark).addr());
+        if self.first.try_update(Relaxed, Relaxed, |first| (first == 0).then_some(thread)).is_ok()
+            || self.first.load(Relaxed) == thread
+        {
+            return None;
         }
+        if let Some(entry) = self.entries().find(|entry| entry.thread == thread) {
+            return Some(entry.elements.cast());
+        }
+        // Only -0 leaves every float as it is.
+        let elements = Box::into_raw(vec![T::of(-0.0); len].into_boxed_slice());
+        let entry = Box::into_raw(Box::new(Entry { thread, elements, next: std::ptr::null_mut() }));
+        self.others.update(AcqRel, Acquire, |head| {
+            // SAFETY: no other thread has the entry yet.
+            unsafe { (*entry).next = head };
+            entry
+        });
+        Some(elements.cast())
     }
 
-    fn into_private(self) -> impl Iterator<Item = Vec<T>> {
-        let mut next = self.0.into_inner();
-        let entries = std::iter::from_fn(move || {
-            let Entry { private, rest, .. } = *next.take()?;
-            next = rest.0.into_inner();
-            Some(private)
-        });
-        entries.flatten().map(UnsafeCell::into_inner)
+    fn entries(&self) -> impl Iterator<Item = &Entry<T>> {
+        // SAFETY: an entry in the list stays as it is until the list is dropped.
+        let follow = |entry: *mut Entry<T>| unsafe { entry.as_ref() };
+        std::iter::successors(follow(self.others.load(Acquire)), move |entry| follow(entry.next))
+    }
+}
+
+impl<T> Drop for Copies<T> {
+    fn drop(&mut self) {
+        let mut next = *self.others.get_mut();
+        while !next.is_null() {
+            // SAFETY: the list owns both boxes.
+            unsafe {
+                let entry = Box::from_raw(next);
+                drop(Box::from_raw(entry.elements));
+                next = entry.next;
+            }
+        }
     }
 }
 
@@ -116,7 +139,7 @@ unsafe impl<T: AtomicNumber, const R: usize, S: Space> Value for ScatterAdding<'
     );
 }
 
-// SAFETY: forwards to the cells. Threads share the list only through its `OnceLock`s.
+// SAFETY: forwards to the cells. Threads share the list of copies only through its atomics.
 unsafe impl<T: AtomicNumber, const R: usize, S: Space> DeviceType for ScatterAdding<'_, T, R, S> {
     #[inline(always)]
     fn visit_views(&self, visitor: &mut impl ViewVisitor) {
