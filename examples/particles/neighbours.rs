@@ -92,11 +92,7 @@ impl Neighbours {
         let (n, cells) = (positions.len(), CellList::new(space, positions, side, reach)?);
         let mut starts = View::<usize, 1>::zeros(space, "neighbour starts", [n + 1])?;
         space.parallel_for("count", 0..n, kernel!(|i| starts[i] = cells.scan_around(i, |_, _| {})))?;
-        let (mut total, mut counts) = (0, starts.write()?);
-        for i in 0..=n {
-            total += std::mem::replace(&mut counts[i], total);
-        }
-        counts.commit()?;
+        let total = space.parallel_scan_in_place("starts", Sum, Scan::Exclusive, &mut starts)?;
         let (starts, mut others) = (Offsets::new(&starts)?, View::zeros(space, "neighbours", [total])?);
         let list = kernel!(own = others.segments(&starts), |i| _ = cells.scan_around(i, |k, j| own[k] = j));
         space.parallel_for("list", 0..n, list)?;
