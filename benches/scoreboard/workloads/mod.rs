@@ -7,6 +7,7 @@ mod grids;
 mod histogram;
 mod latency;
 mod lattice;
+mod library;
 mod matrices;
 mod memory;
 mod random;
@@ -35,6 +36,7 @@ const FAMILIES: &[fn() -> Vec<Workload>] = &[
     sorting::workloads,
     solver::workloads,
     shapes::workloads,
+    library::workloads,
 ];
 
 /// The workloads that `names` lists, in any case, or all of them if it is empty.

@@ -1,0 +1,96 @@
+//! The algorithms that have no peer of their own, beside the speed of memory for the fewest bytes that they must move.
+
+use std::fmt::Debug;
+
+use anyhow::{Result, ensure};
+use granum::algorithms::*;
+use granum::prelude::*;
+
+use super::streaming::{at_memory_speed, check_all};
+use crate::timing::{Micros, time};
+use crate::workload::{Sizes, Workload};
+
+const LARGE: Sizes = Sizes { rank: 1, cpu: &[20_000_002], gpu: &[60_000_010], limits: (16, usize::MAX) };
+
+/// `x` holds 0, 0, 1, 1, 2, 2 and so on. `y` is a copy of it, and `z` has the indices.
+struct Operands {
+    x: OwnedView<u64, 1>,
+    y: OwnedView<u64, 1>,
+    z: OwnedView<usize, 1>,
+}
+
+/// A row: its name, its bytes for each element, its call, what that returns, and what then holds at each index.
+macro_rules! rows {
+    ($space:ident, $n:ident, $x:ident, $y:ident, $z:ident, $i:ident; $($name:literal $bytes:literal: $call:expr => $result:expr $(, $holds:expr)?;)*) => {
+        vec![$(at_memory_speed::<$bytes, 1>($name, LARGE, |$space, $n| {
+            #[allow(unused_variables, reason = "few rows use all")]
+            run($space, $n, $result, |Operands { x: $x, y: $y, z: $z }| $call, |Operands { x: $x, y: $y, z: $z }| {
+                $(check_all($space, 0..$n, kernel!(|$i: usize| $holds))?;)?
+                Ok(())
+            })
+        })),*]
+    };
+}
+
+pub(super) fn workloads() -> Vec<Workload> {
+    let mut rows = rows! { space, n, x, y, z, i;
+        "transform" 16: transform(space, x, y, kernel!(|v: u64| v + 1)) => (), y[i] == x[i] + 1;
+        "iota" 8: iota(space, y, 5) => (), y[i] == i as u64 + 5;
+        "reverse" 16: reverse(space, y) => (), y[i] == x[n - 1 - i];
+        "rotate_left" 16: rotate_left(space, y, 7) => (), y[i] == x[(i + 7) % n];
+        "adjacent_difference" 16: adjacent_difference(space, x, y) => (), y[i] == u64::from(i > 0 && i % 2 == 0);
+        "gather" 24: gather(space, x, z, y) => (), y[i] == x[i];
+        "transform_reduce" 8: transform_reduce(space, x, Max, kernel!(|v: u64| 2 * v)) => (n as u64 - 1) / 2 * 2;
+        "count_if" 8: count_if(space, x, kernel!(|v: u64| v < 3)) => 6;
+        "find" 8: find(space, x, (n as u64 - 1) / 2) => Some((n - 1) / 2 * 2);
+        "all_of" 8: all_of(space, x, kernel!(|v: u64| v < u64::MAX)) => true;
+        "max_element" 8: max_element(space, x) => Some(((n as u64 - 1) / 2, (n - 1) / 2 * 2));
+        "equal" 16: equal(space, x, y) => true;
+        "is_sorted" 8: is_sorted(space, x) => true;
+        "lower_bound" 24: lower_bound(space, x, y, z) => (), z[i] == i / 2 * 2;
+        "unique_copy" 12: unique_copy(space, x, y) => n.div_ceil(2), 2 * i >= n || y[i] == i as u64;
+        "remove_if" 16: remove_if(space, y, kernel!(|v: u64| v == 1)) => n - 2, i + 2 >= n || y[i] == x[if i < 2 { i } else { i + 2 }];
+        "stable_partition" 16: stable_partition(space, y, kernel!(|v: u64| v == 1)) => 2, y[i] == if i < 4 { 1 - x[i] } else { x[i] };
+    };
+    rows.push(at_memory_speed::<24, 1>("scatter", LARGE, scatter_backwards));
+    rows.push(at_memory_speed::<24, 1>("reduce_by_key", LARGE, sum_pairs));
+    rows
+}
+
+impl Operands {
+    fn new(space: &AnySpace, n: usize) -> Result<Self> {
+        let (mut x, mut z) = (View::<u64, 1>::zeros(space, "x", [n])?, View::<usize, 1>::zeros(space, "z", [n])?);
+        space.parallel_for("input", 0..n, kernel!(|i| x[i] = i as u64 / 2))?;
+        iota(space, &mut z, 0)?;
+        Ok(Self { y: x.try_clone()?, x, z })
+    }
+}
+
+/// Checks a first call, and times later ones.
+fn run<T: PartialEq + Debug>(
+    space: &AnySpace,
+    n: usize,
+    expected: T,
+    call: impl Fn(&mut Operands) -> granum::Result<T>,
+    check: impl FnOnce(&Operands) -> Result<()>,
+) -> Result<Micros> {
+    let mut operands = Operands::new(space, n)?;
+    let result = call(&mut operands)?;
+    ensure!(result == expected, "the result is {result:?}, expected {expected:?}");
+    check(&operands)?;
+    time(space, || call(&mut operands).map(drop))
+}
+
+fn scatter_backwards(space: &AnySpace, n: usize) -> Result<Micros> {
+    let places = UniqueIndices::new(&*Operands::new(space, n)?.z.reversed(0)?, n)?;
+    let check = |Operands { x, y, .. }: &Operands| check_all(space, 0..n, kernel!(|i| y[i] == x[n - 1 - i]));
+    run(space, n, (), |Operands { x, y, .. }| scatter(space, x, &places, y), check)
+}
+
+fn sum_pairs(space: &AnySpace, n: usize) -> Result<Micros> {
+    let values = Operands::new(space, n)?.z;
+    let check = |Operands { y, z, .. }: &Operands| {
+        check_all(space, 0..n / 2, kernel!(|i| y[i] == i as u64 && z[i] == 4 * i + 1))
+    };
+    run(space, n, n.div_ceil(2), |Operands { x, y, z }| reduce_by_key(space, x, &values, y, z, Sum), check)
+}
