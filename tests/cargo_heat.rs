@@ -25,15 +25,40 @@ fn main() {
         assert!((printed / expected - 1.0).abs() < 1e-12, "{printed} is not {expected}");
         Ok(())
     });
-    granum_conformance::main(vec![right, same("rayon", 1), same("rayon", 2), same("rayon", 16), same("cuda", 1)]);
+    let profiled = trial("default", "the_profile_lists_the_kernels", false, || {
+        the_profile_lists_the_kernels();
+        Ok(())
+    });
+    granum_conformance::main(vec![
+        right,
+        profiled,
+        same("rayon", 1),
+        same("rayon", 2),
+        same("rayon", 16),
+        same("cuda", 1),
+    ]);
+}
+
+fn heat() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["run", "--offline", "--example", "heat", "--"]).current_dir(env!("CARGO_MANIFEST_DIR"));
+    cargo.args([format!("--size={SIZE}"), format!("--steps={STEPS}")]);
+    cargo
+}
+
+fn the_profile_lists_the_kernels() {
+    let ended = Ended::of(heat().env("GRANUM_PROFILE", "summary"));
+    // One more step warms up.
+    for (label, count) in [("heat up", 1), ("diffuse", STEPS + 1), ("total", 1)] {
+        let row = ended.stderr.lines().find(|line| line.ends_with(label)).unwrap_or_else(|| panic!("{ended:?}"));
+        let figures = Vec::from_iter(row.split_whitespace().take(2).map(|figure| figure.parse::<f64>().unwrap()));
+        assert!(figures[0] == count as f64 && figures[1] > 0.0, "{row}");
+    }
 }
 
 /// What follows `total` in the example's output.
 fn total(backend: &str, threads: usize) -> String {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["run", "--offline", "--example", "heat", "--"]).current_dir(env!("CARGO_MANIFEST_DIR"));
-    cargo.args([format!("--size={SIZE}"), format!("--steps={STEPS}")]);
-    let ended = Ended::of(cargo.env("GRANUM_BACKEND", backend).env("RAYON_NUM_THREADS", threads.to_string()));
+    let ended = Ended::of(heat().env("GRANUM_BACKEND", backend).env("RAYON_NUM_THREADS", threads.to_string()));
     let value = |name| ended.succeeded().lines().find_map(|line| line.strip_prefix(name)).expect(name);
     assert!(value("backend ").starts_with(backend) && value("bandwidth ").ends_with("GB/s"), "{ended:?}");
     value("total ").to_owned()
