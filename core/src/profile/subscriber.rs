@@ -17,7 +17,7 @@ pub trait Subscriber: Send + Sync {
     /// An event that this subscriber saw begin ends on the calling thread. A device may only have queued its work.
     fn end(&self, _event: &Event, _at: Instant) {}
 
-    /// Whether [`device`](Self::device) is to be called, which costs each launch on a GPU a few microseconds.
+    /// Whether [`device`](Self::device) is to be called, which costs each launch on a GPU microseconds.
     fn times_devices(&self) -> bool {
         false
     }
