@@ -218,7 +218,7 @@ impl Subscriber for Times {
     }
 
     fn device(&self, event: &Event, _: &Queue, time: Range<Instant>) {
-        if event.region().is_some_and(|region| &*region.label == "timed") {
+        if event.parent.as_ref().is_some_and(|parent| &*parent.label == "timed") {
             self.0.lock().unwrap().push((event.label.clone(), time));
         }
     }
@@ -232,6 +232,8 @@ fn a_device_times_each_piece_of_work() {
         let mut graph = space.record("graph", || a.fill(7))?;
         space.parallel_for("first", 0..1000, kernel!(|i| a[i] = i as u32 ^ 5))?;
         graph.replay(&mut a)?;
+        space.parallel_scan_in_place("prefix", Sum, Scan::Inclusive, &mut a)?;
+        granum::algorithms::sort(&space, &mut a)?;
         a.to_vec().map(drop)
     };
     let times = Arc::new(Times::default());
@@ -239,6 +241,8 @@ fn a_device_times_each_piece_of_work() {
     work().unwrap();
     drop(subscription);
     let times = times.0.lock().unwrap();
-    assert_eq!(Vec::from_iter(times.iter().map(|(label, _)| &**label)), ["a", "first", "graph", "a -> slice"]);
+    let mut labels = Vec::from_iter(times.iter().map(|(label, _)| &**label));
+    labels.dedup();
+    assert_eq!(labels, ["a", "first", "graph", "prefix", "sort", "a -> slice"]);
     assert!(times.iter().all(|(_, time)| time.end - time.start > Duration::ZERO), "{times:?}");
 }

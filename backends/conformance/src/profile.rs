@@ -80,6 +80,8 @@ fn each_operation_is_told_once_with_its_size<S: Space>(space: &S) -> Result<()> 
         space.parallel_reduce("sum", 0..80, Sum, kernel!(|i| a[i]))?;
         space.parallel_reduce("teams", League::new(0..7), Sum, kernel!(|i| a[i]))?;
         space.parallel_reduce_into("keep", 0..70, Sum, &mut total, kernel!(|i| a[i]))?;
+        space.parallel_scan("prefix", 0..60, Sum, Scan::Inclusive, &mut b, kernel!(|i| a[i]))?;
+        space.parallel_compact("all", 0..50, &mut b, kernel!(|i| Some(a[i])))?;
         deep_copy(&mut b, &a)?;
         granum_algorithms::sort(space, &mut b)?;
         let mut graph = space.record("twice", || (0..2).try_for_each(|_| a.fill(1)))?;
@@ -97,6 +99,8 @@ fn each_operation_is_told_once_with_its_size<S: Space>(space: &S) -> Result<()> 
         (Kind::Reduction, "sum", 80),
         (Kind::Reduction, "teams", 7),
         (Kind::Reduction, "keep", 70),
+        (Kind::Scan, "prefix", 60),
+        (Kind::Scan, "all", 50),
         (Kind::Copy, "a -> b", 400),
         (Kind::Sort, "sort", 100),
         (Kind::Replay, "twice", 2),
@@ -185,12 +189,13 @@ fn a_steady_launch_makes_no_allocation_and_no_fence<S: Space>(space: &S) -> Resu
         space.parallel_for("teams", League::new(0..4), kernel!(|i| b[i] = thread_reduce(0..n, Sum, |k| a[k])))?;
         space.parallel_reduce("sum", 0..n, Sum, kernel!(|i| a[i]))?;
         space.parallel_reduce_into("keep", 0..n, Sum, &mut total, kernel!(|i| a[i]))?;
+        space.parallel_scan("prefix", 0..n, Sum, Scan::Inclusive, &mut b, kernel!(|i| a[i]))?;
         deep_copy(&mut b, &a)?;
         graph.replay((&a, &mut b, &mut total))
     };
     step()?;
     let kinds = Vec::from_iter(heard(|| (0..5).try_for_each(|_| step()))?.into_iter().map(|event| event.0));
-    let one = [[Kind::Kernel; 3].as_slice(), &[Kind::Reduction; 2], &[Kind::Copy, Kind::Replay]].concat();
+    let one = [[Kind::Kernel; 3].as_slice(), &[Kind::Reduction; 2], &[Kind::Scan, Kind::Copy, Kind::Replay]].concat();
     assert_eq!(kinds, one.repeat(5));
     Ok(())
 }
