@@ -58,7 +58,8 @@ inline void norm2d(size_t side) {
     auto flat = input<double>(0, side * side);
     View<double**> u(flat.data(), n, n);
     auto add = KOKKOS_LAMBDA(int i, int j, double& total) { total += u(i, j) * u(i, j); };
-    auto square = KOKKOS_LAMBDA(size_t c) { return flat(c) * flat(c); };
+    const double* cells = flat.data();
+    auto square = KOKKOS_LAMBDA(size_t c) { return cells[c] * cells[c]; };
     double norm = 0;
     compare([&] { check_norm(norm, flat.size()); }, [&] { Kokkos::parallel_reduce(Box<2>({0, 0}, {n, n}), add, norm); },
             [&] { norm = grouped_sum<double>(flat.size(), square); });

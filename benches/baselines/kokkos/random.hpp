@@ -9,8 +9,9 @@
 using Pool = Kokkos::Random_XorShift64_Pool<Space>;
 using Generator = Pool::generator_type;
 
-// Takes a generator from the pool once for `width` elements.
-template <int width, class T, class Draw> void draw_groups(View<T*> x, Pool pool, Draw draw) {
+// Takes a generator from the pool once for many elements.
+template <class T, class Draw> void draw_groups(View<T*> x, Pool pool, Draw draw) {
+    constexpr int width = 64;
     Groups<width> groups{x.size()};
     auto fill = KOKKOS_LAMBDA(size_t group) {
         Generator generator = pool.get_state();
@@ -25,7 +26,7 @@ template <class T, class Plain, class Draw> void fills(size_t n, Moments moments
     View<T*> x("x", n);
     Pool pool(random_seed);
     compare([&] { check_and_clear(x, [&](auto result) { check_moments(result, n, moments); }); },
-            [&] { plain(x, pool); }, [&] { draw_groups<64>(x, pool, draw); });
+            [&] { plain(x, pool); }, [&] { draw_groups(x, pool, draw); });
 }
 
 inline void fill_u32(size_t n) {
@@ -39,9 +40,17 @@ inline void fill_uniform(size_t n) {
 }
 
 // Kokkos has no fill for normals, so the plain form draws one for each index.
+inline void draw_normals(View<double*> x, Pool pool) {
+    auto fill = KOKKOS_LAMBDA(int64_t i) {
+        Generator generator = pool.get_state();
+        x(i) = generator.normal();
+        pool.free_state(generator);
+    };
+    Kokkos::parallel_for(Range(0, x.size()), fill);
+}
+
 inline void fill_normal(size_t n) {
-    auto normal = KOKKOS_LAMBDA(Generator & generator) { return generator.normal(); };
-    fills<double>(n, normal_moments, [=](auto x, Pool pool) { draw_groups<1>(x, pool, normal); }, normal);
+    fills<double>(n, normal_moments, draw_normals, KOKKOS_LAMBDA(Generator & generator) { return generator.normal(); });
 }
 
 template <size_t throws> void mc_pi(size_t n) {

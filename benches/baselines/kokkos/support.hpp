@@ -79,8 +79,8 @@ template <int width> struct Groups {
     }
 };
 
-// The sum of `term(first)` to `term(end - 1)` on one thread, which a CPU vectorises.
-template <class T, class Term> KOKKOS_INLINE_FUNCTION T line_sum(size_t first, size_t end, const Term& term) {
+// The sum of `term(first)` to `term(end - 1)` on one thread. g++ vectorises it if `term` holds pointers, not views.
+template <class T, class Term> KOKKOS_INLINE_FUNCTION T line_sum(size_t first, size_t end, Term term) {
     T sum = 0;
 #if defined(_OPENMP) && !defined(__CUDA_ARCH__)
 #pragma omp simd reduction(+ : sum)

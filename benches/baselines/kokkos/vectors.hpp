@@ -25,13 +25,15 @@ template <class T, class Term> void sums(size_t n, Term term, void (*check)(T, s
 }
 
 inline void dot(size_t n) {
-    auto b = input<double>(0, n), c = input<double>(1, n);
-    sums<double>(n, KOKKOS_LAMBDA(size_t i) { return b(i) * c(i); }, check_dot);
+    auto first = input<double>(0, n), second = input<double>(1, n);
+    const double *b = first.data(), *c = second.data();
+    sums<double>(n, KOKKOS_LAMBDA(size_t i) { return b[i] * c[i]; }, check_dot);
 }
 
 inline void sum_f32(size_t n) {
-    auto x = input<float>(0, n);
-    sums<float>(n, KOKKOS_LAMBDA(size_t i) { return x(i); }, check_total<float>);
+    auto values = input<float>(0, n);
+    const float* x = values.data();
+    sums<float>(n, KOKKOS_LAMBDA(size_t i) { return x[i]; }, check_total<float>);
 }
 
 inline void minloc(size_t n) {
