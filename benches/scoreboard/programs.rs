@@ -86,10 +86,12 @@ const CUDA: Program = Program {
         "cuda/scans.cuh",
         "cuda/support.cuh",
         "cuda/vectors.cuh",
+        "compaction.hpp",
         "harness.hpp",
         "problems.hpp",
         "random.hpp",
         "scans.hpp",
+        "sorting.hpp",
     ],
 };
 
@@ -110,6 +112,7 @@ const KOKKOS_OPENMP: Program = Program {
         "kokkos/solver.hpp",
         "kokkos/support.hpp",
         "kokkos/vectors.hpp",
+        "compaction.hpp",
         "harness.hpp",
         "problems.hpp",
         "random.hpp",

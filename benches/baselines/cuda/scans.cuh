@@ -4,7 +4,7 @@
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
 
-#include "../scans.hpp"
+#include "../compaction.hpp"
 #include "vectors.cuh"
 
 template <class T> __global__ void difference_kernel(T* out, size_t n) {
@@ -32,11 +32,6 @@ inline void copy_if(size_t n) {
     double micros = measure_cub(n, [&](void* scratch, size_t& bytes, int count) {
         return cub::DeviceSelect::If(scratch, bytes, x.data(), y.data(), kept.data(), count, IsOdd{});
     });
-    std::vector<uint32_t> expected;
-    for (size_t i = 0; i < n; i++) {
-        if (uint32_t word = difference<uint32_t>(i); IsOdd{}(word)) expected.push_back(word);
-    }
-    check_close("the count", kept.to_host()[0], expected.size(), 0);
-    check_elements(y, 0, [&](size_t k) { return k < expected.size() ? expected[k] : 0; });
+    check_odd(y, kept.to_host()[0]);
     report("cub", micros);
 }

@@ -4,11 +4,8 @@
 
 #include <cub/device/device_radix_sort.cuh>
 
+#include "../sorting.hpp"
 #include "support.cuh"
-
-PORTABLE inline uint64_t sort_key(uint64_t round, size_t index) {
-    return scramble(((round << 40) + index + 1) * 0x9E3779B97F4A7C15ull);
-}
 
 template <class Key> __global__ void sort_input_kernel(Key* keys, uint64_t* values, size_t n, uint64_t round) {
     if (size_t i = thread_index(); i < n) {

@@ -4,7 +4,7 @@
 #include <Kokkos_Sort.hpp>
 #include <Kokkos_StdAlgorithms.hpp>
 
-#include "../scans.hpp"
+#include "../compaction.hpp"
 #include "../sorting.hpp"
 #include "support.hpp"
 
@@ -25,15 +25,6 @@ inline void scan(size_t n) {
     compare([&] { check_and_clear(y, check_scan<uint32_t, Buffer<uint32_t>>); },
             [&] { Kokkos::parallel_scan(Range(0, n), add); },
             [&] { Kokkos::Experimental::inclusive_scan(Space(), x, y); });
-}
-
-// Checks that a zeroed buffer has received the `count` odd ones of as many differences as it has elements.
-template <class Buffer> void check_odd(const Buffer& kept, size_t count) {
-    std::vector<uint32_t> expected(kept.size() + 1);
-    size_t end = 0;
-    for (size_t i = 0; i < kept.size(); i++) end += IsOdd{}(expected[end] = difference<uint32_t>(i));
-    check_close("the count", count, end, 0);
-    check_elements(kept, 0, [&](size_t k) { return k < end ? expected[k] : 0; });
 }
 
 inline void copy_odd(size_t n) {
