@@ -12,7 +12,7 @@ const WIDTH: f64 = 860.0;
 const LEFT: f64 = 220.0;
 const RIGHT: f64 = WIDTH - 30.0;
 const LINE_HEIGHT: f64 = 22.0;
-const LEGEND_COLUMNS: usize = 5;
+const LEGEND_COLUMNS: usize = 4;
 
 /// The chart brings its own background, so that it is readable on a page of either colour.
 const STYLE: &str = "text{font:13px sans-serif;fill:#1f2328}.page{fill:#fff}.band{fill:#8c959f;opacity:.12}\
@@ -77,9 +77,10 @@ pub(crate) fn chart(rows: &[Row]) -> Result<String> {
         }
         let y = edge + LINE_HEIGHT / 2.0;
         svg += &text(16.0, y, "start", name);
-        svg.extend(
-            values.iter().enumerate().filter_map(|(number, value)| Some(marker(number, x_of((*value)?.log2()), y))),
-        );
+        for (number, value) in values.iter().enumerate() {
+            // Peers stand at three heights, so that equal times do not hide each other.
+            svg.extend(value.map(|value| marker(number, x_of(value.log2()), y + [-4.0, 4.0, 0.0][number % 3])));
+        }
     }
     Ok(svg + "</svg>\n")
 }
