@@ -5,12 +5,14 @@ use std::fmt::Debug;
 use anyhow::{Result, ensure};
 use granum::algorithms::*;
 use granum::prelude::*;
+use rayon::prelude::*;
 
 use super::streaming::{at_memory_speed, check_all};
-use crate::timing::{Micros, time};
+use crate::timing::{Micros, time, time_host};
 use crate::workload::{Sizes, Workload};
 
 const LARGE: Sizes = Sizes { rank: 1, cpu: &[20_000_002], gpu: &[60_000_010], limits: (16, usize::MAX) };
+const SEARCHES: Sizes = Sizes { cpu: &[1_000_002], ..LARGE };
 
 /// `x` holds 0, 0, 1, 1, 2, 2 and so on. `y` is a copy of it, and `z` has the indices.
 struct Operands {
@@ -47,13 +49,17 @@ pub(super) fn workloads() -> Vec<Workload> {
         "max_element" 8: max_element(space, x) => Some(((n as u64 - 1) / 2, (n - 1) / 2 * 2));
         "equal" 16: equal(space, x, y) => true;
         "is_sorted" 8: is_sorted(space, x) => true;
-        "lower_bound" 24: lower_bound(space, x, y, z) => (), z[i] == i / 2 * 2;
         "unique_copy" 12: unique_copy(space, x, y) => n.div_ceil(2), 2 * i >= n || y[i] == i as u64;
         "remove_if" 16: remove_if(space, y, kernel!(|v: u64| v == 1)) => n - 2, i + 2 >= n || y[i] == x[if i < 2 { i } else { i + 2 }];
         "stable_partition" 16: stable_partition(space, y, kernel!(|v: u64| v == 1)) => 2, y[i] == if i < 4 { 1 - x[i] } else { x[i] };
     };
     rows.push(at_memory_speed::<24, 1>("scatter", LARGE, scatter_backwards));
     rows.push(at_memory_speed::<24, 1>("reduce_by_key", LARGE, sum_pairs));
+    rows.push(
+        Workload::new("lower_bound", SEARCHES, search)
+            .serial(|n| peer_search(n, false))
+            .rayon(|n| peer_search(n, true)),
+    );
     rows
 }
 
@@ -93,4 +99,19 @@ fn sum_pairs(space: &AnySpace, n: usize) -> Result<Micros> {
         check_all(space, 0..n / 2, kernel!(|i| y[i] == i as u64 && z[i] == 4 * i + 1))
     };
     run(space, n, n.div_ceil(2), |Operands { x, y, z }| reduce_by_key(space, x, &values, y, z, Sum), check)
+}
+
+fn search(space: &AnySpace, n: usize) -> Result<Micros> {
+    let check = |Operands { z, .. }: &Operands| check_all(space, 0..n, kernel!(|i| z[i] == i / 2 * 2));
+    run(space, n, (), |Operands { x, y, z }| lower_bound(space, x, y, z), check)
+}
+
+fn peer_search(n: usize, in_parallel: bool) -> Result<Micros> {
+    let (x, mut z) = (Vec::from_iter((0..n as u64).map(|i| i / 2)), vec![0; n]);
+    let find = |(z, value): (&mut usize, &u64)| *z = x.partition_point(|other| other < value);
+    let micros = time_host(|| {
+        if in_parallel { z.par_iter_mut().zip(&x).for_each(find) } else { z.iter_mut().zip(&x).for_each(find) }
+    });
+    ensure!(z.iter().enumerate().all(|(i, &found)| found == i / 2 * 2), "a position is wrong");
+    Ok(micros)
 }

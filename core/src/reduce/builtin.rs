@@ -76,7 +76,7 @@ macro_rules! reducers {
             type Output<I> = $t;
             type Partial = $t;
             const ORDERED: bool = $ordered;
-            const ONE_PASS: bool = stringify!($($better)?).is_empty();
+            const ONE_PASS: bool = stringify!($($better)?).is_empty() || !is_float::<$t>();
 
             fn identity(&self) -> $t {
                 $identity
