@@ -5,11 +5,11 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use granum::backend::refuse_while_recording;
-use granum::{Constructors, Element, OwnedView, Pinned, Result, Space, View, deep_copy};
+use granum::{Element, Result, Space, View};
 use mpi::topology::{Communicator, SimpleCommunicator};
 
-use crate::staging::part;
-use crate::wire::{Block, Requests};
+use crate::packed::Packed;
+use crate::wire::Requests;
 use crate::world::ending_on_panic;
 use crate::{Grid, World};
 
@@ -31,7 +31,6 @@ pub struct Halo<'a, T: Element, const R: usize, S: Space> {
     world: &'a World,
     /// Only this halo sends here, and the ranks have agreed on it, so its messages need no envelopes.
     communicator: SimpleCommunicator,
-    space: S,
     block: [usize; R],
     width: usize,
     links: Vec<Link<R>>,
@@ -51,35 +50,6 @@ struct Link<const R: usize> {
     ghosts: [Range<usize>; R],
     /// The place of either in its buffer.
     packed: Range<usize>,
-}
-
-impl<const R: usize> Link<R> {
-    fn extents(&self) -> [usize; R] {
-        self.border.each_ref().map(Range::len)
-    }
-}
-
-/// The messages of one direction, side by side, so that they cross a device's bus in one copy.
-struct Packed<T: Element, S: Space> {
-    near: OwnedView<T, 1, S>,
-    /// A copy, if MPI cannot reach the space.
-    staged: Option<OwnedView<T, 1, Pinned>>,
-    /// The start of the one that MPI uses.
-    start: *mut T,
-}
-
-impl<T: Element, S: Space> Packed<T, S> {
-    fn new(world: &World, space: &S, len: usize) -> Result<Self> {
-        let stage = || View::<T, 1>::zeros(&Pinned::new(space), "halo", [len]);
-        let mut staged = (!world.staging.reaches(space.backend())).then(stage).transpose()?;
-        let mut near = View::<T, 1>::zeros(space, "halo", [len])?;
-        let start = staged.as_mut().map_or_else(|| near.as_mut_ptr(), |staged| staged.as_mut_ptr())?;
-        Ok(Self { near, staged, start })
-    }
-
-    fn block(&self, elements: &Range<usize>) -> Block {
-        Block::new(self.start.wrapping_add(elements.start), elements.len())
-    }
 }
 
 impl<'a, T: Element, const R: usize, S: Space> Halo<'a, T, R, S> {
@@ -116,8 +86,8 @@ impl<'a, T: Element, const R: usize, S: Space> Halo<'a, T, R, S> {
             start..start.max(width + block[axis] - margin(axis, 1))
         });
         let (outgoing, incoming) = (Packed::new(world, space, len)?, Packed::new(world, space, len)?);
-        let (space, requests) = (space.clone(), Requests::default());
-        Ok(Self { world, communicator, space, block, width, links, inner, outgoing, incoming, requests })
+        let requests = Requests::default();
+        Ok(Self { world, communicator, block, width, links, inner, outgoing, incoming, requests })
     }
 
     /// The extents of a field: those of the block, and the ghost cells on both sides.
@@ -174,10 +144,11 @@ impl<'a, T: Element, const R: usize, S: Space> Halo<'a, T, R, S> {
         if self.links.is_empty() {
             return work(field);
         }
-        self.pack(field)?;
+        self.outgoing.pack(field, self.links.iter().map(|link| (&link.border, link.packed.start)))?;
+        self.incoming.release();
         let result = ending_on_panic(|| {
             for Link { rank, send_tag, receive_tag, packed, .. } in &self.links {
-                // SAFETY: the buffers are borrowed until the wait, and the neighbour's link mirrors this one.
+                // SAFETY: the buffers are idle and borrowed until the wait, and the neighbour's link mirrors this one.
                 unsafe {
                     self.requests.receive(&self.communicator, self.incoming.block(packed), *rank, *receive_tag);
                     self.requests.send(&self.communicator, self.outgoing.block(packed), *rank, *send_tag);
@@ -189,28 +160,8 @@ impl<'a, T: Element, const R: usize, S: Space> Halo<'a, T, R, S> {
             self.world.wire.wait(&mut self.requests);
             result
         })?;
-        self.unpack(field).map(|()| result)
-    }
-
-    /// On return, a device has finished with both buffers.
-    fn pack(&mut self, field: &View<T, R, S>) -> Result<()> {
-        let Packed { near, staged, .. } = &mut self.outgoing;
-        for link in &self.links {
-            deep_copy(&mut *part(near, link.packed.start, link.extents())?, &*field.subview(link.border.clone())?)?;
-        }
-        match staged {
-            Some(staged) => deep_copy(staged, near),
-            None => self.space.fence(),
-        }
-    }
-
-    fn unpack(&mut self, field: &mut View<T, R, S>) -> Result<()> {
-        let Packed { near, staged, .. } = &mut self.incoming;
-        staged.as_ref().map_or(Ok(()), |staged| deep_copy(near, staged))?;
-        for link in &self.links {
-            deep_copy(&mut *field.subview_mut(link.ghosts.clone())?, &*part(near, link.packed.start, link.extents())?)?;
-        }
-        Ok(())
+        self.incoming.unpack(field, self.links.iter().map(|link| (&link.ghosts, link.packed.start)))?;
+        Ok(result)
     }
 }
 

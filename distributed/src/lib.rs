@@ -10,6 +10,7 @@ mod envelope;
 mod grid;
 mod halo;
 mod messages;
+mod packed;
 mod staging;
 mod wire;
 mod world;

@@ -34,10 +34,7 @@ impl Staging {
 
     /// Whether MPI can read and write the memory of this backend.
     pub(crate) fn reaches(&self, backend: &Backend) -> bool {
-        match backend {
-            Backend::Host(_) => true,
-            Backend::Device(device) => self.cuda_aware && device.name().starts_with("cuda"),
-        }
+        matches!(backend, Backend::Host(_)) || self.cuda_aware && is_cuda(backend)
     }
 
     /// The view's elements in row-major order. They stay there while the view is borrowed and the parcel is kept.
@@ -84,6 +81,10 @@ fn take_idle<T: Element>(idle: &mut Vec<Box<dyn Any>>, len: usize) -> Option<Box
     let lens = idle.iter().enumerate().filter_map(|(k, any)| Some((k, any.downcast_ref::<Buffer<T>>()?.len())));
     let (best, room) = lens.min_by_key(|&(_, room)| (room < len, room))?;
     idle.swap_remove(best).downcast().ok().filter(|_| room >= len)
+}
+
+pub(crate) fn is_cuda(backend: &Backend) -> bool {
+    backend.name().starts_with("cuda:")
 }
 
 /// Open MPI and MPICH have this query, but the standard does not, so it cannot be linked.
