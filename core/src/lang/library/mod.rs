@@ -180,8 +180,17 @@ pub mod std_functions {
     #[library]
     impl from_fn {
         #[builder(ArrayFrom)]
-        fn make<T: Value, const N: usize, F: FnMut(usize) -> T>(element: F) -> [T; N] {
-            std::array::from_fn(element)
+        fn make<T: Value, const N: usize, F: FnMut(usize) -> T>(mut element: F) -> [T; N] {
+            // `std`'s form wraps the closure in one that need not be inlined. A kernel would then leave its instruction
+            // set, and keep its captures in memory.
+            let mut array = std::mem::MaybeUninit::<[T; N]>::uninit();
+            for k in 0..N {
+                let value = element(k);
+                // SAFETY: `k` is within the array.
+                unsafe { array.as_mut_ptr().cast::<T>().add(k).write(value) };
+            }
+            // SAFETY: every element was written.
+            unsafe { array.assume_init() }
         }
     }
 
