@@ -69,6 +69,12 @@ fn not_compiled(feature: &str) -> Error {
     )
 }
 
+impl std::fmt::Debug for AnySpace {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("AnySpace").field(self.backend()).finish()
+    }
+}
+
 /// Reads the names that `GRANUM_BACKEND` takes, in any letter case.
 impl FromStr for AnySpace {
     type Err = Error;

@@ -35,6 +35,12 @@ pub enum Backend {
     Device(Arc<dyn Device>),
 }
 
+impl std::fmt::Debug for Backend {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
 impl Backend {
     /// The backend's name, as `GRANUM_BACKEND` spells it.
     pub fn name(&self) -> &str {

@@ -51,7 +51,7 @@ pub mod offline {
 ///
 /// Each call of [`new`](Self::new) makes an instance with its own stream; clones share one. A kernel may use the views
 /// of another instance on the same GPU, and then waits for both.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Cuda(Backend);
 
 impl Cuda {

@@ -11,7 +11,7 @@ use granum_core::{HostSpace, Space};
 
 /// Runs kernels on the caller's rayon pool: the one that it is installed in, or else the global one, whose size
 /// `RAYON_NUM_THREADS` sets. Launches that are too cheap to share run on the calling thread.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Rayon(Backend);
 
 impl Rayon {

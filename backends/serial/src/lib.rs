@@ -6,7 +6,7 @@ use granum_core::backend::{Backend, Executor};
 use granum_core::{HostSpace, Space};
 
 /// Runs kernels on the calling thread, with the SIMD instructions that the processor has.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Serial(Backend);
 
 struct CallingThread;

@@ -63,7 +63,7 @@ macro_rules! binary_traits {
         #[doc = concat!("`", $symbol, "` in kernels.")]
         #[diagnostic::on_unimplemented(
             message = "a kernel cannot apply this operator to `{Self}` and `{Rhs}`",
-            note = "numbers must have the same type; for your own type, put `#[device]` on the operator's `impl`"
+            note = "numbers must have the same type, which `T::of(0.5)` and `x.cast::<T>()` give; for your own type, put `#[device]` on the operator's `impl`"
         )]
         pub trait $name<Rhs = Self> {
             /// The type of the result.
@@ -77,7 +77,7 @@ macro_rules! binary_traits {
         #[doc = concat!("`", $symbol, "=` in kernels.")]
         #[diagnostic::on_unimplemented(
             message = "a kernel cannot update `{Self}` by `{Rhs}` with this operator",
-            note = "numbers must have the same type; for your own type, put `#[device]` on the operator's `impl`"
+            note = "numbers must have the same type, which `T::of(0.5)` and `x.cast::<T>()` give; for your own type, put `#[device]` on the operator's `impl`"
         )]
         pub trait $assign<Rhs = Self> {
             #[doc(hidden)]

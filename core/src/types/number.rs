@@ -1,6 +1,6 @@
 //! The primitive types, grouped for generic kernels.
 
-use std::fmt::{Debug, Display};
+use std::fmt::{Debug, Display, LowerExp, UpperExp};
 use std::hash::Hash;
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
@@ -100,7 +100,7 @@ pub trait Int: Number + Bits + PrimInt + Hash {
 }
 
 /// `f32` or `f64`.
-pub trait Real: Number + Float + FloatConst {
+pub trait Real: Number + Float + FloatConst + LowerExp + UpperExp {
     /// The unsigned integer of the same width.
     type Bits: Int;
 
