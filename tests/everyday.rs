@@ -8,7 +8,7 @@ use granum::prelude::*;
 #[test]
 fn a_struct_that_holds_a_space_derives_debug() -> Result<()> {
     #[derive(Debug)]
-    struct Solver<S>(#[expect(dead_code, reason = "only printed")] S);
+    struct Solver<S>(S);
 
     assert_eq!(format!("{:?}", Solver("serial".parse::<AnySpace>()?)), "Solver(AnySpace(serial))");
     assert_eq!(format!("{:?}", Serial::new()), "Serial(serial)");
