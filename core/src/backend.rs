@@ -91,6 +91,15 @@ impl Cost {
 }
 
 /// Work for an [`Executor`]: independent items numbered from 0.
+///
+/// An executor may lend `run` to other threads, which unwinding would leave with a dead closure. So safe code cannot
+/// make tasks:
+///
+/// ```compile_fail,E0639
+/// use granum_core::backend::{Cost, Tasks};
+/// Tasks { count: 2, iterations: 2, cost: &Cost::new(), run: &|_| panic!() };
+/// ```
+#[non_exhaustive]
 pub struct Tasks<'a> {
     /// The number of items, at least one.
     pub count: usize,
@@ -100,6 +109,16 @@ pub struct Tasks<'a> {
     pub cost: &'a Cost,
     /// Runs a range of items. It never unwinds.
     pub run: &'a (dyn Fn(Range<usize>) + Sync),
+}
+
+impl<'a> Tasks<'a> {
+    /// Tasks with these fields.
+    ///
+    /// # Safety
+    /// `count` is at least one, and `run` never unwinds.
+    pub unsafe fn new(count: usize, iterations: usize, cost: &'a Cost, run: &'a (dyn Fn(Range<usize>) + Sync)) -> Self {
+        Self { count, iterations, cost, run }
+    }
 }
 
 /// Threads for the host loops. The provided methods make a single-threaded executor.

@@ -129,7 +129,8 @@ pub struct Bounds<I> {
 impl<I: Coordinates> Bounds<I> {
     #[inline]
     pub(crate) fn of<D: Domain<Index = I>>(label: &str, range: &D) -> Result<Self> {
-        let team = range.team().filter(|_| D::IS_LEAGUE);
+        // Launches take `IS_LEAGUE` to mean that there are teams, whatever a hand-written `team` says.
+        let team = D::IS_LEAGUE.then(|| range.team().unwrap_or_default());
         team.map_or(Ok(()), |shape| shape.check(label))?;
         Ok(Self { team, ..Self::new(label, range.corners())? })
     }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use crate::backend::Cost;
-use crate::lang::describe::{Call, Describe, Describer, Trust, conjure};
+use crate::lang::describe::{Call, Describe, Describer, Slot, Trust, call, conjure};
 use crate::lang::index::Proved;
 use crate::team::Demand;
 use crate::types::{Cursor, DeviceType, Type, Value, ViewVisitor};
@@ -202,14 +202,16 @@ impl Reach<'_> {
         is_size.then(|| unsafe { *std::ptr::from_ref(end).cast() })
     }
 
-    /// An extent of a view, or without an axis its length.
+    /// The value of a loop's end that asks a view for its length, or for its extent along an axis that it has.
     #[inline(always)]
-    pub fn extent<T: DeviceType>(&self, view: &T, axis: Option<usize>) -> Option<usize> {
-        let extents = view.view_extents()?;
-        axis.map_or_else(
-            || extents.iter().try_fold(1, |len: usize, &extent| len.checked_mul(extent)),
-            |axis| extents.get(axis).copied(),
-        )
+    pub fn measure<T: DeviceType, R: Value, D>(
+        &self,
+        view: &T,
+        axis: Option<usize>,
+        end: impl FnOnce() -> Call<R, D>,
+    ) -> Option<usize> {
+        view.view_extents().filter(|extents| axis.is_none_or(|axis| axis < extents.len()))?;
+        self.size(&call(end(), Slot::NEW))
     }
 
     /// Checks that an output has a piece for each index, and counts its scratch.
@@ -346,7 +348,6 @@ impl<C: Value, A, P: Value, R> Signature<C, A, P, R> {
         A: Value,
         R: Value,
     {
-        use crate::lang::describe::Slot;
         describer.ty(Slot::<&C>::NEW);
         describer.ty(Slot::<A>::NEW);
         describer.ty(Slot::<&mut P>::NEW);

@@ -1,6 +1,7 @@
 //! Loops of a constant length that leave no loop on the host.
 
-use crate::device;
+use granum_macros::library;
+
 use crate::team::Group;
 
 /// Calls `body` with each number below `N`, which is at most 256, in order.
@@ -8,7 +9,7 @@ use crate::team::Group;
 /// A CPU can run neighbouring iterations of a launch in SIMD lanes only if the kernel has no loop of its own, and the
 /// compiler removes only the shortest. This copies the body `N` times on the host, which suits a recurrence, whose own
 /// steps cannot use SIMD. A GPU makes a few copies of a small body, whose loads can then overlap.
-#[device(host = copies::<N>)]
+#[library(host = copies::<N>)]
 pub fn unrolled<const N: usize>(body: impl FnMut(usize)) {
     let mut body = body;
     for k in 0..N {

@@ -231,7 +231,9 @@ fn for_each(executor: &dyn Executor, count: usize, rows: usize, work: impl Fn(us
     let cost = Cost::new();
     cost.set(1.0);
     if count > 0 {
-        executor.execute(&Tasks { count, iterations: rows, cost: &cost, run: &|items| items.for_each(&work) });
+        let run = |items: Range<usize>| items.for_each(&work);
+        // SAFETY: no step of the sort panics, or calls a user's code.
+        executor.execute(&unsafe { Tasks::new(count, rows, &cost, &run) });
     }
 }
 

@@ -12,6 +12,8 @@ cases!(
     each_axis_is_checked_against_the_subview,
     a_write_beyond_an_output_faults_and_spares_its_neighbours,
     a_piece_cannot_reach_the_next_one,
+    a_loop_to_a_length_of_the_users_is_checked,
+    a_method_named_like_a_nested_loop_is_checked,
     each_kind_of_check_has_its_cause,
     the_first_of_many_checks_is_reported,
     one_of_several_faults_is_reported_once,
@@ -63,6 +65,70 @@ fn each_axis_is_checked_against_the_subview<S: Space>(space: &S) -> Result<()> {
         let fault = fault_of(space, space.parallel_reduce("peek", 0..1, Sum, kernel!(|_| part[index])));
         assert_eq!(fault.cause, outside("numbers", &index, &[2, 3, 4]));
     }
+    Ok(())
+}
+
+/// On an owner, method lookup finds these before the view's own.
+#[device]
+trait Padded {
+    fn len(&self) -> usize;
+    fn extent(&self, axis: usize) -> usize;
+}
+
+#[device]
+impl<S: Space> Padded for granum::OwnedView<u64, 1, S> {
+    fn len(&self) -> usize {
+        self.extents()[0] + 1
+    }
+
+    fn extent(&self, axis: usize) -> usize {
+        self.extents()[axis] + 1
+    }
+}
+
+fn a_loop_to_a_length_of_the_users_is_checked<S: Space>(space: &S) -> Result<()> {
+    let x = numbered(space, [10])?;
+    let plain = kernel!(|_| {
+        let mut total = 0;
+        for j in 0..x.len() {
+            total += x[j];
+        }
+        total
+    });
+    let nested = kernel!(|_| lane_reduce(0..x.extent(0), Sum, |j| x[j]));
+    assert_eq!(
+        fault_of(space, space.parallel_reduce("plain", 0..1, Sum, plain)).cause,
+        outside("numbers", &[10], &[10])
+    );
+    assert_eq!(
+        fault_of(space, space.parallel_reduce("nested", 0..1, Sum, nested)).cause,
+        outside("numbers", &[10], &[10])
+    );
+    Ok(())
+}
+
+#[device]
+trait Overshoot {
+    #[allow(non_camel_case_types, reason = "named like the function")]
+    type lane_reduce;
+
+    fn lane_reduce(range: std::ops::Range<usize>, item: impl Fn(usize) -> u64) -> u64 {
+        item(range.end)
+    }
+}
+
+#[device]
+impl Overshoot for u8 {
+    type lane_reduce = granum::lane_reduce;
+}
+
+fn a_method_named_like_a_nested_loop_is_checked<S: Space>(space: &S) -> Result<()> {
+    let x = numbered(space, [10])?;
+    let kernel = kernel!(|_| <u8 as Overshoot>::lane_reduce(0..10, |j| x[j]));
+    assert_eq!(
+        fault_of(space, space.parallel_reduce("over", 0..1, Sum, kernel)).cause,
+        outside("numbers", &[10], &[10])
+    );
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! The items that `#[device]` and `#[library]` stand on.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{
     Attribute, Block, Error, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Result, Signature, TraitItem, parse_quote,
 };
@@ -18,10 +18,6 @@ const TWINS: [&str; 4] = ["PartialEq", "PartialOrd", "Default", "From"];
 pub(crate) fn device(arguments: TokenStream, input: TokenStream) -> Result<TokenStream> {
     match (syn::parse2(input.clone())?, arguments.is_empty()) {
         (Item::Fn(function), true) => free_function(function, None),
-        (Item::Fn(function), false) => match syn::parse2(arguments.clone()) {
-            Ok(syn::MetaNameValue { path, value, .. }) if path.is_ident("host") => free_function(function, Some(value)),
-            _ => Err(Error::new_spanned(arguments, "`#[device]` takes no arguments")),
-        },
         (_, false) => Err(Error::new_spanned(arguments, "`#[device]` takes no arguments")),
         (Item::Impl(block), _) => implementation(block, false),
         (Item::Trait(declaration), _) => trait_declaration(declaration, false),
@@ -30,14 +26,15 @@ pub(crate) fn device(arguments: TokenStream, input: TokenStream) -> Result<Token
     }
 }
 
-pub(crate) fn library(declare: bool, input: TokenStream) -> Result<TokenStream> {
+pub(crate) fn library(arguments: TokenStream, input: TokenStream) -> Result<TokenStream> {
     match syn::parse2(input.clone())? {
-        Item::Impl(block) if declare => {
+        Item::Fn(function) => free_function(function, Some(syn::parse2::<syn::MetaNameValue>(arguments)?.value)),
+        Item::Impl(block) if !arguments.is_empty() => {
             Ok([declaration_of(&block), implementation(block, true)?].into_iter().collect())
         }
         Item::Impl(block) => implementation(block, true),
         Item::Trait(declaration) => trait_declaration(declaration, true),
-        _ => Err(Error::new_spanned(input, "`#[library]` goes on an `impl` or a trait")),
+        _ => Err(Error::new_spanned(input, "`#[library]` goes on a function, an `impl` or a trait")),
     }
 }
 
@@ -120,6 +117,14 @@ fn marker() -> TokenStream {
     quote!(#[doc(hidden)] fn impl_marked_as_device() where Self: ::core::marker::Sized)
 }
 
+/// A trait has this beside each `#[host]` function, so an impl cannot make another one `#[host]`: the host would run
+/// that, and a device the trait's own.
+fn host_marker(attributes: &[Attribute], function: &syn::Ident) -> TokenStream {
+    let conditions = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    let (name, allow) = (format_ident!("{function}_marked_as_host", span = function.span()), allow_all());
+    quote_spanned!(function.span()=> #(#conditions)* #[doc(hidden)] #allow fn #name() where Self: ::core::marker::Sized {})
+}
+
 fn implementation(mut block: ItemImpl, library: bool) -> Result<TokenStream> {
     let implemented = block.trait_.as_ref().map(|(path, _)| path.clone());
     let last = implemented.as_ref().and_then(|path| path.segments.last());
@@ -158,6 +163,11 @@ fn implementation(mut block: ItemImpl, library: bool) -> Result<TokenStream> {
             if library {
                 continue;
             }
+        } else if let ImplItem::Fn(function) = &item
+            && implemented.is_some()
+            && !(library || has_twin)
+        {
+            siblings.push(host_marker(&function.attrs, &function.sig.ident));
         }
         kept.push(item);
     }
@@ -251,6 +261,8 @@ fn trait_declaration(mut declaration: ItemTrait, library: bool) -> Result<TokenS
             if library {
                 continue;
             }
+        } else if let TraitItem::Fn(function) = &item {
+            items.push(TraitItem::Verbatim(host_marker(&function.attrs, &function.sig.ident)));
         }
         items.push(item);
     }

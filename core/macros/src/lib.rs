@@ -67,9 +67,10 @@ pub fn foreign_types(input: TokenStream) -> TokenStream {
 }
 
 /// Like `#[device]`, but defines only the siblings that kernels call, for functions that the host has already.
-/// `#[library(declare)]` on an `impl` also declares its trait.
+/// `#[library(declare)]` on an `impl` also declares its trait. `#[library(host = f)]` on a function has the host call
+/// `f` instead, which must mean the same.
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn library(arguments: TokenStream, input: TokenStream) -> TokenStream {
-    finish(item::library(!arguments.is_empty(), input.into()))
+    finish(item::library(arguments.into(), input.into()))
 }

@@ -29,6 +29,14 @@ measures!(ScatterAdd);
 
 shared_piece! {
     /// A view that any iteration can add to, but none can read.
+    ///
+    /// Like every piece that iterations share, it stays with the thread that was given it:
+    ///
+    /// ```compile_fail,E0277
+    /// fn elsewhere(sums: &mut granum_core::ScatterAdd<u32, 1, granum_core::Host>) {
+    ///     std::thread::scope(|scope| _ = scope.spawn(move || sums.add(0, 1)));
+    /// }
+    /// ```
     ScatterAdd[T: AtomicNumber, const R: usize, S: Space][T, R, S](Cells<T, R, S>)
 }
 

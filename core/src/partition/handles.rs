@@ -73,13 +73,13 @@ impl<T: Element, const R: usize> Header<T, R> {
 
 /// Declares the piece of an output that all iterations share, around a handle.
 ///
-/// Like a view it is unsized, so that `mem::swap` cannot carry a handle beyond its launch. It is not `Sync`, so a piece
-/// stays with the thread that was given it.
+/// Like a view it is unsized, so that `mem::swap` cannot carry a handle beyond its launch. It is neither `Send` nor `Sync`,
+/// so a piece stays with the thread that was given it.
 macro_rules! shared_piece {
     ($(#[$doc:meta])* $name:ident[$($parameter:tt)*][$($argument:tt)*]($handle:ty)) => {
         $(#[$doc])*
         #[repr(C)]
-        pub struct $name<$($parameter)*>($handle, [std::cell::Cell<()>]);
+        pub struct $name<$($parameter)*>($handle, [std::marker::PhantomData<*const ()>]);
 
         // SAFETY: the piece is its handle, as field 0.
         unsafe impl<$($parameter)*> $crate::types::Value for $name<$($argument)*> {

@@ -10,8 +10,23 @@ use crate::partition::Single;
 use crate::{Coordinates, DeviceType, Element, Outputs, Partition, Space, View, device};
 
 /// What a nested loop with `N` axes runs over: a `Range`, or an array of them.
+///
+/// No other type can be one, since it could give two lanes the same index:
+///
+/// ```compile_fail,E0277
+/// # extern crate granum_core as granum;
+/// #[derive(granum::DeviceType)]
+/// struct AllZero;
+///
+/// #[granum::device]
+/// impl granum::NestedRange<1> for AllZero {
+///     type Index = usize;
+///     fn axes(self) -> [std::ops::Range<usize>; 1] { [0..8] }
+///     fn index(_: [usize; 1]) -> usize { 0 }
+/// }
+/// ```
 #[device]
-pub trait NestedRange<const N: usize>: DeviceType {
+pub trait NestedRange<const N: usize>: DeviceType + sealed::Sealed {
     /// What the loop's body receives.
     type Index: Coordinates;
 
@@ -19,6 +34,15 @@ pub trait NestedRange<const N: usize>: DeviceType {
     fn axes(self) -> [Range<usize>; N];
     #[doc(hidden)]
     fn index(axes: [usize; N]) -> Self::Index;
+}
+
+mod sealed {
+    use std::ops::Range;
+
+    /// Different positions must give different indices, or two lanes would get the same piece.
+    pub trait Sealed {}
+    impl Sealed for Range<usize> {}
+    impl<const N: usize> Sealed for [Range<usize>; N] {}
 }
 
 #[device]

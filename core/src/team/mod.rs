@@ -34,7 +34,7 @@ pub struct League<D> {
 impl<D: Domain> League<D> {
     /// A team for each index of `range`, of a size that the backend picks.
     pub fn new(range: D) -> Self {
-        Self { range, shape: TeamShape { size: None, vector_length: None } }
+        Self { range, shape: TeamShape::default() }
     }
 
     /// Sets the number of lanes in a team, over all its threads: a power of two up to 1024.
@@ -67,7 +67,7 @@ impl<D: Domain> Domain for League<D> {
 }
 
 /// The sizes that a [`League`] asks for, which are powers of two.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct TeamShape {
     /// The lanes of a team, at most 1024.
     pub size: Option<usize>,

@@ -3,6 +3,8 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use granum_macros::library;
+
 use super::group::Group;
 use crate::reduce::{LANES, LEAF, Tree};
 use crate::{Element, Reduction, device};
@@ -17,7 +19,7 @@ const DEPTH: usize = 24;
 ///
 /// A plain loop that adds floats must do so one after the other. This order instead lets a CPU use its SIMD lanes, and
 /// gives the same bits on every backend and for every team size. The range has at most 2^31 indices.
-#[device(host = on_host)]
+#[library(host = on_host)]
 #[track_caller]
 pub fn lane_reduce<T: Element, R: Reduction<T, Partial = T>>(
     range: Range<usize>,
@@ -33,7 +35,7 @@ pub fn lane_reduce<T: Element, R: Reduction<T, Partial = T>>(
 }
 
 /// Like [`lane_reduce`], but evaluates each item on a thread as in [`thread_for`](crate::thread_for).
-#[device(host = on_host)]
+#[library(host = on_host)]
 #[track_caller]
 pub fn thread_reduce<T: Element, R: Reduction<T, Partial = T>>(
     range: Range<usize>,

@@ -136,12 +136,18 @@ impl Translator<'_> {
     }
 }
 
+/// Whether the function at `path` belongs to a type or a trait.
+pub(super) fn is_associated(path: &ExprPath) -> bool {
+    let owner = path.path.segments.iter().nth_back(1);
+    path.qself.is_some() || owner.is_some_and(|owner| is_capitalized(&owner.ident) || is_primitive(&owner.ident))
+}
+
 /// The sibling of the function at `path`.
 fn callee(path: &ExprPath, arguments: usize) -> TokenStream {
-    let (span, mut path) = (path.span(), path.clone());
+    let (span, associated, mut path) = (path.span(), is_associated(path), path.clone());
     let owner = path.path.segments.iter().nth_back(1).map(|segment| segment.ident.clone());
     let last = path.path.segments.last_mut().expect("a path has a segment");
-    if path.qself.is_some() || owner.as_ref().is_some_and(|owner| is_capitalized(owner) || is_primitive(owner)) {
+    if associated {
         last.ident = sibling(&last.ident);
         // `Default::default()` and `From::from(x)` name a trait of `std`, whose twin has the sibling.
         return match owner.filter(|owner| owner == "Default" || owner == "From") {

@@ -8,8 +8,9 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprPath, Pat, RangeLimits};
 
-use super::Translator;
-use crate::names::{bare, hidden};
+use super::call::is_associated;
+use super::{Translator, preamble};
+use crate::names::{bare, hidden, sibling};
 
 impl Translator<'_> {
     /// An expression for the narrowing closure that gives `end` as an `Option<usize>`, if `end` is uniform.
@@ -29,7 +30,7 @@ impl Translator<'_> {
             {
                 Some(quote!(#reach.size(&#path)))
             }
-            (Expr::MethodCall(call), _) => {
+            (Expr::MethodCall(call), _) if !has_items => {
                 let axis = match Vec::from_iter(&call.args)[..] {
                     [] if call.method == "len" => quote!(::core::option::Option::None),
                     [Expr::Lit(axis)] if call.method == "extent" => {
@@ -38,7 +39,9 @@ impl Translator<'_> {
                     _ => return None,
                 };
                 let member = self.holder(&self.free_path(&call.receiver)?).0.rust;
-                Some(quote!(#reach.extent(&#member, #axis)))
+                // A trait of the user's may hide the view's own method, so the loop's very call gives the end.
+                let (method, arguments, preamble) = (sibling(&call.method), &call.args, preamble());
+                Some(quote!(#reach.measure(&#member, #axis, || { #preamble (*#member).#method(#arguments) })))
             }
             _ => None,
         }
@@ -70,6 +73,7 @@ impl Translator<'_> {
         let syn::PathSegment { ident: name, arguments } = path.path.segments.last()?;
         if !LOOPS.iter().any(|known| name == known)
             || !arguments.is_none()
+            || is_associated(path)
             || !matches!(range.limits, RangeLimits::HalfOpen(_))
         {
             return None;
