@@ -133,7 +133,7 @@ fn tiles_multiply_through_scratch<S: Space>(space: &S) -> Result<()> {
         let kernel = kernel!(
             tile = c.tiles([8, 8]),
             left = scratch::<usize, 2, _, _>(space, "left", Fixed::<8, 8>)?,
-            right = large_scratch::<usize, 2, _, _>(space, "right", [8, 8])?,
+            right = large_scratch::<usize, 2, _, _>(space, "right", [8, 8])?.preferred(),
             |[row, column]| for first in (0..depth).step_by(8) {
                 lane_for([0..8, 0..8], (left.elements(), right.elements()), |[i, j], (left, right)| {
                     *left = a.get([8 * row + i, first + j]).copied().unwrap_or(0);

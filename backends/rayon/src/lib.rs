@@ -40,8 +40,8 @@ unsafe impl Space for Rayon {
 // SAFETY: as above.
 unsafe impl HostSpace for Rayon {}
 
-/// The least work that repays sharing, and that repays one more thread, in nanoseconds.
-const WORK_TO_SHARE: f32 = 2500.0;
+/// The least work that repays sharing, before each thread's part, and that repays one more thread, in nanoseconds.
+const WORK_TO_SHARE: f32 = 2000.0;
 const WORK_PER_THREAD: f32 = 250.0;
 /// The least work in a chunk that another thread may steal, in nanoseconds.
 const WORK_PER_CHUNK: f32 = 25_000.0;
@@ -67,7 +67,9 @@ unsafe impl Executor for Pool {
             return (tasks.run)(0..tasks.count);
         }
         let mut first = 0;
-        if tasks.count == 1 || expected(tasks).is_some_and(|work| work < WORK_TO_SHARE) {
+        if tasks.count == 1
+            || expected(tasks).is_some_and(|work| work < WORK_TO_SHARE + WORK_PER_THREAD * threads.min(16) as f32)
+        {
             // The cost may have changed with what the kernel captures, so a sample comes first.
             first = team::aligned(tasks.count.div_ceil(16), tasks.count / 16);
             let start = Instant::now();

@@ -87,7 +87,7 @@ fn nbody(space: &AnySpace, n: usize, rounding: Rounding) -> Result<Micros> {
     let mass = View::from_slice(space, "mass", &masses(n))?;
     let mut acceleration = View::<[f32; 3], 1>::zeros(space, "acceleration", [n])?;
     let micros = time(space, || {
-        let tile = scratch::<f32, 2, _, _>(space, "tile", Fixed::<4, TILE>)?;
+        let tile = scratch::<f32, 2, _, _>(space, "tile", Fixed::<4, TILE>)?.preferred();
         let gravity = kernel!(own = acceleration.chunks(TEAM), tile = tile, |team| for first in (0..n).step_by(TILE) {
             lane_for(0..TILE, tile.columns(), |j, body| {
                 let j = first + j;

@@ -30,17 +30,17 @@ fn entry(site: usize, axis: usize, row: usize, column: usize) -> Complex<f64> {
     Complex::new(noise(0, position), noise(1, position))
 }
 
-/// The launch is fused, as the peer is.
+/// The launch is fused and leaves its result on the device, as the peer does.
 fn plaquette(space: &AnySpace, n: usize) -> Result<Micros> {
     let lattice = Lattice::new(n).context("the lattice has no such size")?;
     let link = kernel!(|site, axis| Matrix::from_fn(|row, column| entry(site, axis, row, column)));
     let field = Field::from_fn(space, lattice, link)?;
-    let mut mean = 0.0;
+    let mut mean = View::<f64, 0>::zeros(space, "mean", [])?;
     let micros = time(space, || {
         let (squares, square) = field.plaquette();
-        space.parallel_reduce("plaquette", squares, Sum, square.fused()).map(|sum| mean = sum)
+        space.parallel_reduce_into("plaquette", squares, Sum, &mut mean, square.fused())
     })?;
-    check_sum(mean * lattice.sites as f64, lattice.sites, |site| site_plaquette(n, site))?;
+    check_sum(mean.read()?[[]] * lattice.sites as f64, lattice.sites, |site| site_plaquette(n, site))?;
     Ok(micros)
 }
 

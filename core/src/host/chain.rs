@@ -4,12 +4,13 @@
 //! until the chunk before has passed on its prefix, and writes them out. Whoever has an earlier ticket is already
 //! running, so the wait ends.
 
+use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::driver::{Disjoint, Job};
+use super::driver::Job;
 use super::fault::Outcome;
 use crate::Result;
 use crate::backend::{Executor, Tasks};
@@ -68,8 +69,7 @@ struct Chain<'a, P: Pass> {
     chunk: usize,
     tickets: Lines<AtomicUsize>,
     /// The chunk that may take the total of those before it, and that total.
-    turn: Lines<AtomicUsize>,
-    total: Disjoint<P::Total>,
+    turn: Lines<(AtomicUsize, UnsafeCell<P::Total>)>,
 }
 
 // SAFETY: items and totals are plain data, and calls of a pass write disjoint elements.
@@ -89,7 +89,7 @@ pub(super) fn run<P: Pass>(
     let stored =
         (threads > 1 && tiles < 2 * threads && job.is_heavy()).then(|| job.results(executor, label)).transpose()?;
     let most = if threads > 1 { HELD / (TILE * size_of::<P::Held>()) } else { 1 };
-    let (outcome, mut total) = (Outcome::new(label), pass.identity());
+    let outcome = Outcome::new(label);
     let chain = Chain {
         pass,
         job,
@@ -97,8 +97,7 @@ pub(super) fn run<P: Pass>(
         outcome: &outcome,
         chunk: TILE * (tiles / (4 * threads)).min(most).max(1),
         tickets: Lines(AtomicUsize::new(0)),
-        turn: Lines(AtomicUsize::new(0)),
-        total: Disjoint(&raw mut total),
+        turn: Lines((AtomicUsize::new(0), UnsafeCell::new(pass.identity()))),
     };
     // SAFETY: the calls ask for as many chunks as there are.
     let run = |tasks: Range<usize>| outcome.guard(|| unsafe { chain.work(tasks.len()) });
@@ -108,6 +107,7 @@ pub(super) fn run<P: Pass>(
     } else {
         executor.execute(&Tasks { count, iterations: len, cost: job.cost, run: &run });
     }
+    let total = chain.turn.0.1.into_inner();
     outcome.finish().map(|()| total)
 }
 
@@ -167,7 +167,7 @@ impl<P: Pass> Chain<'_, P> {
     /// Waits for a chunk's turn, and gives its groups their prefixes. Returns false if the launch has failed.
     fn link(&self, ticket: usize, groups: &mut [Waiting<P>]) -> bool {
         let mut round = 0u32;
-        while self.turn.0.load(Acquire) != ticket {
+        while self.turn.0.0.load(Acquire) != ticket {
             if self.outcome.has_failed() {
                 return false;
             }
@@ -176,16 +176,18 @@ impl<P: Pass> Chain<'_, P> {
             if round.is_multiple_of(256) { std::thread::yield_now() } else { std::hint::spin_loop() }
         }
         // SAFETY: the total belongs to the chunk whose turn it is.
-        let total = unsafe { &mut self.total.slice(0..1)[0] };
+        let mut total = unsafe { *self.turn.0.1.get() };
         for tile in groups.chunks_mut(RADIX) {
             let mut within = self.pass.identity();
             for Waiting { sums, .. } in tile {
-                (sums.tiles, sums.groups) = (*total, within);
+                (sums.tiles, sums.groups) = (total, within);
                 within = self.pass.combine(within, sums.own);
             }
-            *total = self.pass.combine(*total, within);
+            total = self.pass.combine(total, within);
         }
-        self.turn.0.store(ticket + 1, Release);
+        // SAFETY: as above.
+        unsafe { *self.turn.0.1.get() = total };
+        self.turn.0.0.store(ticket + 1, Release);
         true
     }
 }

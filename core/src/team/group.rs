@@ -18,6 +18,12 @@ impl Group {
         true
     }
 
+    /// Whether this is a device's code.
+    #[host(false)]
+    pub(super) fn is_on_device() -> bool {
+        true
+    }
+
     /// The number of lanes, a power of two.
     #[builtin(Group(GroupOp::Width, Type::UNIT))]
     pub(super) fn width() -> usize {

@@ -73,7 +73,14 @@ pub fn large_scratch<T: Element, const R: usize, S: Space, E: ScratchShape<R>>(
 
 /// What [`scratch`] and [`large_scratch`] give.
 #[derive(DeviceType)]
-pub struct Scratch<T: Element, const R: usize, S: Space, E: ScratchShape<R>, const LARGE: bool> {
+pub struct Scratch<
+    T: Element,
+    const R: usize,
+    S: Space,
+    E: ScratchShape<R>,
+    const LARGE: bool,
+    const PREFERRED: bool = false,
+> {
     /// An empty view that gives faults a label. The copy that a team gets is pointed at its memory.
     view: OwnedView<T, R, S>,
     shape: E,
@@ -88,6 +95,11 @@ impl<T: Element, const R: usize, S: Space, E: ScratchShape<R>, const LARGE: bool
             shape,
             place: Place::default(),
         })
+    }
+
+    /// The same in the [preferred layout](crate::Layout::Preferred): column-major on a GPU.
+    pub fn preferred(self) -> Scratch<T, R, S, E, LARGE, true> {
+        Scratch { view: self.view, shape: self.shape, place: self.place }
     }
 }
 
@@ -141,8 +153,15 @@ impl Demand {
 
 // SAFETY: `reserve` gives each scratch view its own part of a team's memory, and teams that run at once have their own.
 #[device]
-unsafe impl<T: Element, const R: usize, S: Space, E: ScratchShape<R>, const LARGE: bool, I: Coordinates> Partition<I>
-    for Scratch<T, R, S, E, LARGE>
+unsafe impl<
+    T: Element,
+    const R: usize,
+    S: Space,
+    E: ScratchShape<R>,
+    const LARGE: bool,
+    const PREFERRED: bool,
+    I: Coordinates,
+> Partition<I> for Scratch<T, R, S, E, LARGE, PREFERRED>
 {
     type Piece = View<T, R, S>;
 
@@ -168,9 +187,10 @@ unsafe impl<T: Element, const R: usize, S: Space, E: ScratchShape<R>, const LARG
         let (extents, [offset, number]) = (self.shape.extents(), *self.place.get());
         self.view.header.extents = extents;
         let mut stride = 1usize;
-        for axis in 0..R {
-            self.view.header.strides[R - 1 - axis] = stride as isize;
-            stride = stride.wrapping_mul(extents[R - 1 - axis]);
+        for k in 0..R {
+            let axis = if PREFERRED && Group::is_on_device() { k } else { R - 1 - k };
+            self.view.header.strides[axis] = stride as isize;
+            stride = stride.wrapping_mul(extents[axis]);
         }
         self.view.header.data = Group::scratch::<T, LARGE>(offset, (stride * size_of::<T>()).div_ceil(UNIT), number);
         &mut self.view
