@@ -44,7 +44,7 @@ unsafe impl HostSpace for Rayon {}
 const WORK_TO_SHARE: f32 = 2000.0;
 const WORK_PER_THREAD: f32 = 250.0;
 /// The least work in a chunk that another thread may steal, in nanoseconds.
-const WORK_PER_CHUNK: f32 = 25_000.0;
+const WORK_PER_CHUNK: f32 = 5000.0;
 const MAX_CHUNKS_PER_THREAD: usize = 32;
 /// If a sixteenth of a launch that seemed cheap takes this long, the rest is shared out.
 const SURPRISE: Duration = Duration::from_micros(2);
@@ -66,10 +66,8 @@ unsafe impl Executor for Pool {
         if threads == 1 {
             return (tasks.run)(0..tasks.count);
         }
-        let mut first = 0;
-        if tasks.count == 1
-            || expected(tasks).is_some_and(|work| work < WORK_TO_SHARE + WORK_PER_THREAD * threads.min(16) as f32)
-        {
+        let (mut first, least) = (0, WORK_TO_SHARE + WORK_PER_THREAD * threads.min(16) as f32);
+        if tasks.count == 1 || expected(tasks).is_some_and(|work| work < least) {
             // The cost may have changed with what the kernel captures, so a sample comes first.
             first = team::aligned(tasks.count.div_ceil(16), tasks.count / 16);
             let start = Instant::now();
@@ -87,6 +85,11 @@ unsafe impl Executor for Pool {
         let chunks = (members * chunks).min(tasks.count - first);
         if let Some((sample, time)) = team::run(threads, members, chunks, first..tasks.count, tasks.run) {
             record(tasks, sample, time);
+            // A share may fit in a cache that the whole does not, and seem too cheap to share. So the cost falls slowly.
+            let floor = 0.99 * work.min(1.5 * least);
+            if work < f32::MAX && expected(tasks).is_some_and(|work| work < floor) {
+                tasks.cost.set(floor / tasks.iterations as f32);
+            }
         }
     }
 }

@@ -82,8 +82,8 @@ pub(super) fn run<P: Pass>(
     pass: &P,
     job: &Job<'_, usize, P::Item>,
 ) -> Result<P::Total> {
-    /// The bytes that a thread holds, which fit in any second cache.
-    const HELD: usize = 64 << 10;
+    /// The bytes that a thread holds, which fit in a second cache.
+    const HELD: usize = 256 << 10;
     let (len, threads) = (job.bounds.len, executor.threads());
     let tiles = len.div_ceil(TILE);
     let stored =

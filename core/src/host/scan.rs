@@ -1,6 +1,5 @@
 //! Scans on the host, in the order of [`Prefixes`](crate::backend::Prefixes).
 
-use std::hint::black_box;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -62,8 +61,8 @@ impl<T: Element, R: Reduction<T>> Pass for Scanning<T, R> {
         let in_vectors =
             const { !cfg!(debug_assertions) && !R::ORDERED && matches!(R::Partial::TYPE, Type::Scalar(_)) };
         match (items.try_into(), self.kind) {
-            (Ok(items), Scan::Inclusive) if in_vectors => doubling::<T, R, true>(&self.reducer, items, first, held),
-            (Ok(items), Scan::Exclusive) if in_vectors => doubling::<T, R, false>(&self.reducer, items, first, held),
+            (Ok(items), Scan::Inclusive) if in_vectors => in_windows::<T, R, true>(&self.reducer, items, first, held),
+            (Ok(items), Scan::Exclusive) if in_vectors => in_windows::<T, R, false>(&self.reducer, items, first, held),
             (_, Scan::Inclusive) => in_runs::<T, R, true>(&self.reducer, items, first, held),
             (_, Scan::Exclusive) => in_runs::<T, R, false>(&self.reducer, items, first, held),
         }
@@ -118,51 +117,26 @@ fn one_run<T: Element, R: Reduction<T>, const INCLUSIVE: bool>(
 }
 
 vectorized! {
-    /// Scans a group where the order is free. Each step combines a run with itself, moved twice as far as before.
-    fn doubling<T: Element, R: Reduction<T>, const INCLUSIVE: bool>(reducer: &R, items: &[T; GROUP], first: usize, held: &mut Held<R::Partial>) -> R::Partial {
-        // The optimiser would drop the lanes that combine with a known identity, and could not vectorise the rest.
-        let nothing = black_box([reducer.identity(); RADIX]);
-        let mut runs = nothing;
-        for (k, (run, places)) in items.as_chunks::<RADIX>().0.iter().zip(held.as_chunks_mut::<RADIX>().0).enumerate() {
-            let mut lanes = each(#[inline(always)] |l| reducer.lift(run[l], first + k * RADIX + l));
-            lanes = combined(reducer, moved::<_, 1>(nothing, lanes), lanes);
-            lanes = combined(reducer, moved::<_, 2>(nothing, lanes), lanes);
-            lanes = combined(reducer, moved::<_, 4>(nothing, lanes), lanes);
-            lanes = combined(reducer, moved::<_, 8>(nothing, lanes), lanes);
-            *places = combined(reducer, runs, if INCLUSIVE { lanes } else { moved::<_, 1>(nothing, lanes) }).map(MaybeUninit::new);
-            runs = combined(reducer, runs, [lanes[RADIX - 1]; RADIX]);
+    /// Scans a group where the order is free. A result is the one 16 places back and the 16 items since, which are four
+    /// windows of four. So no loop depends on the 15 iterations before it.
+    fn in_windows<T: Element, R: Reduction<T>, const INCLUSIVE: bool>(reducer: &R, items: &[T; GROUP], first: usize, held: &mut Held<R::Partial>) -> R::Partial {
+        let four = |a, b, c, d| reducer.combine(reducer.combine(a, b), reducer.combine(c, d));
+        let (mut lifted, mut fours) = ([reducer.identity(); RADIX + GROUP], [reducer.identity(); RADIX + GROUP]);
+        for k in 0..GROUP {
+            lifted[RADIX + k] = reducer.lift(items[k], first + k);
         }
-        runs[0]
+        for k in RADIX..RADIX + GROUP {
+            let last = k - usize::from(!INCLUSIVE);
+            fours[k] = four(lifted[last - 3], lifted[last - 2], lifted[last - 1], lifted[last]);
+        }
+        let mut results = [reducer.identity(); RADIX + GROUP];
+        for k in RADIX..RADIX + GROUP {
+            results[k] = reducer.combine(results[k - RADIX], four(fours[k - 12], fours[k - 8], fours[k - 4], fours[k]));
+            held[k - RADIX].write(results[k]);
+        }
+        let last = RADIX + GROUP - 1;
+        if INCLUSIVE { results[last] } else { reducer.combine(results[last], lifted[last]) }
     }
-}
-
-#[inline(always)]
-fn each<P: Copy>(lane: impl Fn(usize) -> P) -> [P; RADIX] {
-    let mut lanes = [lane(0); RADIX];
-    for (l, place) in lanes.iter_mut().enumerate() {
-        *place = lane(l);
-    }
-    lanes
-}
-
-#[inline(always)]
-fn moved<P: Copy, const BY: usize>(filler: [P; RADIX], lanes: [P; RADIX]) -> [P; RADIX] {
-    each(
-        #[inline(always)]
-        |l| if l < BY { filler[RADIX - BY + l] } else { lanes[l - BY] },
-    )
-}
-
-#[inline(always)]
-fn combined<T: Element, R: Reduction<T>>(
-    reducer: &R,
-    left: [R::Partial; RADIX],
-    right: [R::Partial; RADIX],
-) -> [R::Partial; RADIX] {
-    each(
-        #[inline(always)]
-        |l| reducer.combine(left[l], right[l]),
-    )
 }
 
 vectorized! {
