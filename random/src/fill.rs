@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use granum::backend::Backend;
 use granum::prelude::*;
 use granum::{Result, View};
 
@@ -55,6 +56,19 @@ impl<G: Seeded, D: DeviceType> Fill<G, D> {
         let [c, d] = if const { N == 4 } { self.distribution.sample_pair(&mut generator) } else { [a, b] };
         std::array::from_fn(|k| [a, b, c, d][k])
     }
+
+    /// The same values if no draw is rejected, and whether that is so.
+    #[inline(always)]
+    fn attempt<T: Element, const N: usize>(&self, number: usize) -> ([T; N], bool)
+    where
+        D: Distribution<T>,
+    {
+        let mut generator = self.streams.stream(number as u64);
+        let (a, b) = (self.distribution.attempt(&mut generator), self.distribution.attempt(&mut generator));
+        let c = if const { N == 4 } { self.distribution.attempt(&mut generator) } else { a };
+        let d = if const { N == 4 } { self.distribution.attempt(&mut generator) } else { b };
+        (std::array::from_fn(|k| [a.0, b.0, c.0, d.0][k]), a.1 & b.1 & c.1 & d.1)
+    }
 }
 
 impl<G: Seeded, D: DeviceType> Fill<G, D> {
@@ -73,6 +87,9 @@ impl<G: Seeded, D: DeviceType> Fill<G, D> {
         let mut flat = view.reshaped_mut([len])?;
         // SAFETY: a group is `N` elements with no padding, since `A` is larger than a byte only if they take 16.
         let done = match unsafe { flat.reinterpreted_mut::<Group<T, N, A>>() } {
+            Some(mut groups) if const { D::REJECTS && S::HOST } && matches!(space.backend(), Backend::Host(_)) => {
+                self.hopefully(space, &mut groups)? * N
+            }
             Some(mut groups) => {
                 // Two groups in an iteration give a CPU independent chains of products, and a GPU fewer threads to start.
                 let half = groups.len() / 2;
@@ -88,6 +105,38 @@ impl<G: Seeded, D: DeviceType> Fill<G, D> {
             None => 0,
         };
         self.singly::<T, 1, S, N>(space, &mut *flat.subview_mut(done..)?, done)
+    }
+
+    /// Fills whole batches of groups, first in a loop that vectorises, and again where a draw was rejected. Gives the
+    /// number of groups that it has filled.
+    fn hopefully<T: Element, S: Space, const N: usize, A: Element>(
+        &self,
+        space: &S,
+        groups: &mut View<Group<T, N, A>, 1, S>,
+    ) -> Result<usize>
+    where
+        D: Distribution<T>,
+    {
+        const BATCH: usize = 64;
+        let batches = groups.len() / BATCH;
+        let mut groups = groups.subview_mut(..batches * BATCH)?;
+        let mut groups = groups.reshaped_mut([batches, BATCH])?;
+        let kernel = kernel!(|batch| {
+            let (mut accepted, mut all) = ([false; BATCH], true);
+            for k in 0..BATCH {
+                let (values, is_right) = self.attempt::<T, N>(batch * BATCH + k);
+                groups[[batch, k]] = Group { values, alignment: [] };
+                (accepted[k], all) = (is_right, all & is_right);
+            }
+            if !all {
+                for k in 0..BATCH {
+                    if !accepted[k] {
+                        groups[[batch, k]] = Group { values: self.group::<T, N>(batch * BATCH + k), alignment: [] };
+                    }
+                }
+            }
+        });
+        space.parallel_for("fill_random", 0..batches, kernel).map(|()| batches * BATCH)
     }
 
     /// Fills a view whose first element has the position `first`, with an iteration for each element, in memory order.

@@ -6,7 +6,7 @@ use std::f64::consts::FRAC_PI_4;
 
 use anyhow::{Result, ensure};
 use granum::prelude::*;
-use granum::random::{Bernoulli, Distribution, Exponential, Gamma, Integers, LogNormal, Sfc64};
+use granum::random::{Bernoulli, Distribution, Exponential, Gamma, Integers, LogNormal, Poisson, Sfc64};
 use granum::unrolled;
 use rand_distr::{Distribution as RandDistribution, StandardNormal, StandardUniform};
 
@@ -38,8 +38,8 @@ pub(super) fn workloads() -> Vec<Workload> {
                 Sizes { cpu: &[1_000_003], gpu: &[60_000_011], ..Sizes::VECTOR },
                 |space, n| fill::<$ty>(space, n, $ours?, $moments),
                 "rand_distr",
-                |n| peer_fill::<$ty, _>(n, peers::fill, $theirs?, $moments),
-                |n| peer_fill::<$ty, _>(n, peers::parallel_fill, $theirs?, $moments),
+                |n| peer_fill(n, peers::fill, $theirs?, $moments),
+                |n| peer_fill(n, peers::parallel_fill, $theirs?, $moments),
             )
         };
     }
@@ -48,19 +48,21 @@ pub(super) fn workloads() -> Vec<Workload> {
             "fill_integers",
             u32,
             Integers::new(0..1000),
-            rand_distr::Uniform::new(0, 1000),
+            rand_distr::Uniform::new(0u32, 1000),
             (499.5, 83_333.25)
         ),
         distribution!("fill_bernoulli", bool, Bernoulli::new(0.3), rand_distr::Bernoulli::new(0.3), (0.3, 0.21)),
-        distribution!("fill_exponential", f64, Exponential::new(2.0), rand_distr::Exp::new(2.0), (0.5, 0.25)),
+        distribution!("fill_exponential", f64, Exponential::new(2.0), rand_distr::Exp::new(2f64), (0.5, 0.25)),
         distribution!(
             "fill_log_normal",
             f64,
             LogNormal::new(0.0, 0.25),
-            rand_distr::LogNormal::new(0.0, 0.25),
+            rand_distr::LogNormal::new(0f64, 0.25),
             (1.031_743, 0.068_654)
         ),
-        distribution!("fill_gamma", f64, Gamma::new(2.5, 2.0), rand_distr::Gamma::new(2.5, 2.0), (5.0, 10.0)),
+        distribution!("fill_gamma", f64, Gamma::new(2.5, 2.0), rand_distr::Gamma::new(2.5f64, 2.0), (5.0, 10.0)),
+        distribution!("fill_poisson_4", u64, Poisson::new(4.0), rand_distr::Poisson::new(4f64), (4.0, 4.0)),
+        distribution!("fill_poisson_90", u64, Poisson::new(90.0), rand_distr::Poisson::new(90f64), (90.0, 90.0)),
         row(
             "fill_u32",
             Sizes::VECTOR,
@@ -104,7 +106,32 @@ pub(super) fn workloads() -> Vec<Workload> {
     ]
 }
 
-fn fill<T: Element + Into<f64>>(
+/// What a fill draws.
+#[device]
+trait Sample: Element {
+    fn value(self) -> f64;
+}
+
+#[device]
+impl Sample for bool {
+    fn value(self) -> f64 {
+        self as u8 as f64
+    }
+}
+
+macro_rules! samples {
+    ($($ty:ty)*) => {$(
+        #[device]
+        impl Sample for $ty {
+            fn value(self) -> f64 {
+                self.cast()
+            }
+        }
+    )*};
+}
+samples!(u32 u64 f64);
+
+fn fill<T: Sample>(
     space: &AnySpace,
     n: usize,
     distribution: impl Distribution<T> + Copy,
@@ -112,7 +139,9 @@ fn fill<T: Element + Into<f64>>(
 ) -> Result<Micros> {
     let (mut x, mut random) = (View::<T, 1>::zeros(space, "x", [n])?, Random::new(SEED));
     let micros = time(space, || random.fill(space, &mut x, distribution))?;
-    Probes::of_vector(space, &x)?.check_moments(moments)?;
+    let mut values = View::<f64, 1>::zeros(space, "values", [n])?;
+    space.parallel_for("values", 0..n, kernel!(|i| values[i] = x[i].value()))?;
+    Probes::of_vector(space, &values)?.check_moments(moments)?;
     Ok(micros)
 }
 

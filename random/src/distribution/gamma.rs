@@ -55,23 +55,41 @@ impl<T: Real> Gamma<T> {
         let d = shape.cast::<f64>() + if shape < T::ONE { 2.0 / 3.0 } else { -1.0 / 3.0 };
         Ok(Self { shape, scale, d, c: 1.0 / (3.0 * d.sqrt()) })
     }
+
+    /// A candidate of scale 1, and whether it is accepted.
+    #[inline(always)]
+    fn candidate<G: Generator>(&self, generator: &mut G) -> (f64, bool) {
+        let (z, u) = (generator.normal::<f64>(), positive_unit::<f64, G>(generator));
+        let (root, square) = (1.0 + self.c * z, z * z);
+        let v = root * root * root;
+        let squeezed = u < 1.0 - 0.0331 * (square * square);
+        (self.d * v, v > 0.0 && (squeezed || ln_of_normal(u) < 0.5 * square + self.d * (1.0 - v + ln(v))))
+    }
+
+    fn scaled(&self, value: f64) -> T {
+        (value * self.scale.cast::<f64>()).cast()
+    }
 }
 
 #[device]
 impl<T: Real> Distribution<T> for Gamma<T> {
+    const REJECTS: bool = true;
+
     fn sample<G: Generator>(&self, generator: &mut G) -> T {
         let mut value = loop {
-            let (z, u) = (generator.normal::<f64>(), positive_unit::<f64, G>(generator));
-            let (root, square) = (1.0 + self.c * z, z * z);
-            let v = root * root * root;
-            let squeezed = u < 1.0 - 0.0331 * (square * square);
-            if v > 0.0 && (squeezed || ln_of_normal(u) < 0.5 * square + self.d * (1.0 - v + ln(v))) {
-                break self.d * v;
+            if let (value, true) = self.candidate(generator) {
+                break value;
             }
         };
         if self.shape < T::ONE {
             value *= exp(ln_of_normal(positive_unit::<f64, G>(generator)) / self.shape.cast::<f64>());
         }
-        (value * self.scale.cast::<f64>()).cast()
+        self.scaled(value)
+    }
+
+    #[inline(always)]
+    fn attempt<G: Generator>(&self, generator: &mut G) -> (T, bool) {
+        let (value, accepted) = self.candidate(generator);
+        (self.scaled(value), accepted & (self.shape >= T::ONE))
     }
 }

@@ -21,11 +21,21 @@ use crate::Generator;
 #[device]
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a distribution of `{T}`")]
 pub trait Distribution<T: Element>: DeviceType {
+    /// Whether [`attempt`](Self::attempt) is worth its while.
+    #[doc(hidden)]
+    const REJECTS: bool = false;
+
     /// Draws a value.
     fn sample<G: Generator>(&self, generator: &mut G) -> T;
 
     /// Draws two independent values, as fills do. A distribution whose method gives two at once overrides this.
     fn sample_pair<G: Generator>(&self, generator: &mut G) -> [T; 2] {
         [self.sample(generator), self.sample(generator)]
+    }
+
+    /// Draws without a loop, so that a CPU can vectorise, and tells whether `sample` would have done the same.
+    #[doc(hidden)]
+    fn attempt<G: Generator>(&self, generator: &mut G) -> (T, bool) {
+        (self.sample(generator), true)
     }
 }

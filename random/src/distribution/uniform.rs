@@ -111,6 +111,18 @@ impl<T: Int> Integers<T> {
         const { assert!(T::BITS <= 64, "random integers have at most 64 bits") };
         Self { first, span: last.cast::<u64>().wrapping_sub(first.cast()) }
     }
+
+    fn is_narrow(&self) -> bool {
+        T::BITS <= 32 || self.span <= u32::MAX as u64
+    }
+
+    /// The low and the high half of a fresh word times the number of values, if that is narrow.
+    #[inline(always)]
+    fn narrow_product<G: Generator>(&self, generator: &mut G) -> (u32, u32) {
+        let word = generator.bits32() as u64;
+        let product = word * (self.span as u32 as u64) + word;
+        (product as u32, (product >> 32) as u32)
+    }
 }
 
 /// A number up to `span`, from `product`, which multiplies a fresh word by `span + 1` and gives the low and the high
@@ -128,14 +140,12 @@ fn up_to<W: Int>(span: W, mut product: impl FnMut() -> (W, W)) -> W {
 
 #[device]
 impl<T: Int> Distribution<T> for Integers<T> {
+    const REJECTS: bool = true;
+
     fn sample<G: Generator>(&self, generator: &mut G) -> T {
         let span = self.span;
-        let offset = if T::BITS <= 32 || span <= u32::MAX as u64 {
-            let offset = up_to(span as u32, || {
-                let product = generator.bits32() as u64 * (span + 1);
-                (product as u32, (product >> 32) as u32)
-            });
-            offset as u64
+        let offset = if self.is_narrow() {
+            up_to(span as u32, || self.narrow_product(generator)) as u64
         } else {
             up_to(span, || {
                 let bits = generator.bits64();
@@ -143,6 +153,12 @@ impl<T: Int> Distribution<T> for Integers<T> {
             })
         };
         self.first.wrapping_add(offset.cast())
+    }
+
+    #[inline(always)]
+    fn attempt<G: Generator>(&self, generator: &mut G) -> (T, bool) {
+        let (low, high) = self.narrow_product(generator);
+        (self.first.wrapping_add(high.cast()), self.is_narrow() & (low > self.span as u32))
     }
 }
 
