@@ -55,15 +55,18 @@ fn bisect<const OR_EQUAL: bool, T: Element + DevicePartialOrd, S: Space>(
     positions: &mut View<usize, 1, S>,
 ) -> Result<()> {
     let len = same_len(label, values, positions)?;
+    // SAFETY: `low + left` never exceeds the length.
+    let sorted = unsafe { sorted.unchecked() };
+    // The number of steps depends on no element, so a CPU overlaps searches and a warp stays together.
     let kernel = kernel!(|i| {
-        let (value, mut low, mut high) = (values[i], 0usize, sorted.len());
-        while low < high {
-            let middle = low + (high - low) / 2;
-            let before = if OR_EQUAL { sorted[middle] <= value } else { sorted[middle] < value };
-            low = if before { middle + 1 } else { low };
-            high = if before { high } else { middle };
+        let (value, mut low, mut left) = (values[i], 0usize, sorted.len());
+        let is_before = |at: usize| if OR_EQUAL { sorted[at] <= value } else { sorted[at] < value };
+        while left > 1 {
+            let half = left / 2;
+            low = std::hint::select_unpredictable(is_before(low + half), low + half, low);
+            left -= half;
         }
-        positions[i] = low;
+        positions[i] = low + (left > 0 && is_before(low)) as usize;
     });
     space.parallel_for(label, 0..len, kernel)
 }

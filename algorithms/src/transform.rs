@@ -1,7 +1,7 @@
 //! Algorithms that compute or move each element on its own.
 
 use granum::prelude::*;
-use granum::{Error, ErrorKind, Result, UniqueIndices, View};
+use granum::{Error, ErrorKind, Result, UniqueIndices, View, deep_copy};
 
 use crate::lengths::same_len;
 
@@ -58,9 +58,11 @@ pub fn rotate_left<T: Element, S: Space>(space: &S, view: &mut View<T, 1, S>, co
         let message = format_args!("cannot rotate {label:?} [{len}] by {count}: pass at most its length");
         return Err(Error::new(ErrorKind::Invalid, message));
     }
-    reverse(space, &mut *view.subview_mut(..count)?)?;
-    reverse(space, &mut *view.subview_mut(count..)?)?;
-    reverse(space, view)
+    // The shorter part waits in a copy. In the reversed view, the longer one moves towards the start too.
+    let mut view = if 2 * count <= len { view.as_view_mut() } else { view.reversed_mut(0)? };
+    let shorter = view.subview(..count.min(len - count))?.try_clone()?;
+    let moved = space.parallel_compact_in_place("rotate_left", shorter.len()..len, &mut view, kernel!(|_: T| true))?;
+    deep_copy(&mut *view.subview_mut(moved..)?, &shorter)
 }
 
 /// Sets `output[indices[i]]` to `input[i]`.

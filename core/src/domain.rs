@@ -107,6 +107,7 @@ impl<D: Domain<Index = usize>, const N: usize> Domain for [D; N] {
 
     #[inline]
     fn corners(&self) -> ([usize; N], [usize; N]) {
+        const { assert!(!D::IS_LEAGUE, "a league holds all the axes: write `League::new([0..m, 0..n])`") };
         (self.each_ref().map(|range| range.corners().0), self.each_ref().map(|range| range.corners().1))
     }
 }

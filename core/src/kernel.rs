@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use crate::backend::Cost;
-use crate::lang::describe::{Call, Describe, Describer, Slot, Trust, call, conjure};
+use crate::lang::describe::{Call, Describe, Describer, Slot, Trust, conjure};
 use crate::lang::index::Proved;
-use crate::team::Demand;
+use crate::reach::Reach;
 use crate::types::{Cursor, DeviceType, Type, Value, ViewVisitor};
-use crate::{Coordinates, Partition, device, direct};
+use crate::{device, direct};
 
 /// A function from an index or other argument `A`, together with what it captures and the outputs that it writes.
 /// [`kernel!`](crate::kernel) makes one.
@@ -159,71 +159,6 @@ impl Proof {
     #[inline(always)]
     pub fn axes_of<T: DeviceType>(self, _capture: &T, axes: u16) -> Proved {
         self.axes(axes & const { if T::IS_VIEW { u16::MAX } else { 0 } })
-    }
-}
-
-/// The box of indices of a launch, narrowed to those whose provable accesses are in range.
-#[doc(hidden)]
-pub struct Reach<'a> {
-    /// The launch's own box, as first and one-past-last index.
-    pub(crate) launch: (&'a [usize], &'a [usize]),
-    pub(crate) start: &'a mut [usize],
-    pub(crate) end: &'a mut [usize],
-    pub(crate) refusal: Option<String>,
-    pub(crate) demand: Demand,
-}
-
-impl Reach<'_> {
-    /// Axis `axis` of `view` is accessed at the index along `along` plus `least..=most`. An `axis` of `None` means
-    /// that the whole index is used.
-    #[inline(always)]
-    pub fn access<T: DeviceType>(&mut self, view: &T, axis: Option<usize>, along: usize, least: i32, most: i32) {
-        let Some(extents) = view.view_extents() else { return };
-        let (axes, along) = axis.map_or((0..extents.len(), 0), |axis| (axis..axis + 1, along));
-        for (axis, along) in axes.zip(along..) {
-            self.start[along] = self.start[along].max(least.min(0).unsigned_abs() as usize);
-            self.end[along] = self.end[along].min(extents[axis].saturating_add_signed(-(most as isize)));
-        }
-    }
-
-    /// Axis `axis` of `view` is accessed by an inner loop that stays below `end`, if that is known.
-    #[inline(always)]
-    pub fn inner<T: DeviceType>(&mut self, view: &T, axis: usize, end: Option<usize>) {
-        if view.view_extents().is_some_and(|extents| end.is_none_or(|end| end > extents[axis])) {
-            self.end.fill(0);
-        }
-    }
-
-    /// The value of a loop's end, if it is a `usize`.
-    #[inline(always)]
-    pub fn size<T: Value>(&self, end: &T) -> Option<usize> {
-        let is_size = const { matches!(T::TYPE, Type::Scalar(crate::ir::ScalarType::Unsigned(usize::BITS))) };
-        // SAFETY: the value is such an integer.
-        is_size.then(|| unsafe { *std::ptr::from_ref(end).cast() })
-    }
-
-    /// The value of a loop's end that asks a view for its length, or for its extent along an axis that it has.
-    #[inline(always)]
-    pub fn measure<T: DeviceType, R: Value, D>(
-        &self,
-        view: &T,
-        axis: Option<usize>,
-        end: impl FnOnce() -> Call<R, D>,
-    ) -> Option<usize> {
-        view.view_extents().filter(|extents| axis.is_none_or(|axis| axis < extents.len()))?;
-        self.size(&call(end(), Slot::NEW))
-    }
-
-    /// Checks that an output has a piece for each index, and counts its scratch.
-    #[inline(always)]
-    pub fn partition<I: Coordinates>(&mut self, output: &impl Partition<I>, _: PhantomData<I>) {
-        // SAFETY: all-zero bytes are an element.
-        let mut last: I = unsafe { std::mem::zeroed() };
-        last.as_mut_slice().iter_mut().zip(self.launch.1).for_each(|(last, end)| *last = end - 1);
-        if !output.has_piece(last) {
-            self.refusal = Some(format!("the range ends at {:?}, but {}", self.launch.1, output.describe()));
-        }
-        output.reserve(&mut self.demand);
     }
 }
 

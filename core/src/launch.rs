@@ -7,9 +7,10 @@ use crate::backend::{AfterFault, Backend, Capture, Device, Executor, Launch, Red
 use crate::domain::{Bounds, prefers_first_axis};
 use crate::error::invalid;
 use crate::graph::{Receiver, Recording, is_recording, unrecorded};
-use crate::kernel::{Reach, Run};
+use crate::kernel::Run;
 use crate::lang::describe::Describe;
 use crate::profile::{self, Kind};
+use crate::reach::{Dense, Reach};
 use crate::team::Demand;
 use crate::{
     Body, Coordinates, DeviceType, Element, Kernel, OwnedView, Reduction, Result, Space, SubViewMut, View, host,
@@ -24,14 +25,15 @@ pub(crate) const MAX_CAPTURED: usize = 3584;
 const MAX_PARTIAL: usize = 1024;
 
 /// Checks a launch against its outputs, where a team may have `max_scratch` bytes. Gives the part of it in which every
-/// provable access is in range, as its first index and the end of each axis, and the scratch that it needs.
+/// provable access is in range, as its first index and the end of each axis, the scratch that it needs, and
+/// whether it can be flattened.
 #[inline(always)]
 pub(crate) fn admit<I: Coordinates, B: Run<I>>(
     label: &str,
     bounds: &Bounds<I>,
     body: &B,
     max_scratch: usize,
-) -> Result<((I, I), Demand)> {
+) -> Result<((I, I), Demand, Dense)> {
     const {
         let size = size_of::<B::Captures>() + B::Captures::INDIRECT + size_of::<B::Outputs>() + B::Outputs::INDIRECT;
         assert!(
@@ -41,12 +43,12 @@ pub(crate) fn admit<I: Coordinates, B: Run<I>>(
     }
     let (mut start, mut end) = (bounds.start, bounds.end);
     let launch = (bounds.start.as_slice(), bounds.end.as_slice());
-    let (refusal, demand) = Default::default();
-    let mut reach = Reach { launch, start: start.as_mut_slice(), end: end.as_mut_slice(), refusal, demand };
+    let (refusal, demand, dense) = Default::default();
+    let mut reach = Reach { launch, start: start.as_mut_slice(), end: end.as_mut_slice(), refusal, demand, dense };
     body.narrow(&mut reach);
-    let Reach { refusal, demand, .. } = reach;
+    let Reach { refusal, demand, dense, .. } = reach;
     match refusal.or_else(|| demand.refusal(bounds.team.is_some(), max_scratch)) {
-        None => Ok(((start, end), demand)),
+        None => Ok(((start, end), demand, if bounds.team.is_none() { dense } else { Dense::default() })),
         Some(refusal) => Err(invalid!("cannot launch {label:?}: {refusal}")),
     }
 }
@@ -281,7 +283,7 @@ pub(crate) fn describe<I: Coordinates, B: Body<I>>(
     if bounds.len == 0 {
         return Ok(());
     }
-    let (safe, Demand { bytes: [scratch, large_scratch], .. }) = admit(label, bounds, &kernel.body, max_scratch)?;
+    let (safe, Demand { bytes: [scratch, large_scratch], .. }, _) = admit(label, bounds, &kernel.body, max_scratch)?;
     let nothing = Capture::new(&(), false);
     let (reduction, stored, [reducer, destination]) = match results {
         Results::None => (None, None, [nothing; 2]),

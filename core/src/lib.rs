@@ -21,6 +21,7 @@ pub mod math;
 mod partition;
 mod pinned;
 pub mod profile;
+mod reach;
 mod reduce;
 mod scan;
 mod space;
@@ -75,12 +76,13 @@ pub mod prelude {
 /// What the macros expand to. Nothing here is stable.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::kernel::{Captured, Proof, Reach, Signature, Site, capture, kernel, own};
+    pub use crate::kernel::{Captured, Proof, Signature, Site, capture, kernel, own};
     pub use crate::lang::describe::*;
     pub use crate::lang::index::{At, Builtin, ByImpl, DeviceIndex, DeviceIndexMut, Proved, Read, Write, at};
     pub use crate::lang::library::{Attempt, Failure, Inclusive, IntoWalk, Walk, chunk_index, methods, std_functions};
     pub use crate::lang::syntax;
     pub use crate::partition::WrittenByKernel;
+    pub use crate::reach::Reach;
     pub use crate::types::{Cursor, Field, Referent, Type, Value, Variant, ViewVisitor};
     pub use granum_macros::library;
 }

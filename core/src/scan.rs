@@ -8,7 +8,9 @@ use crate::domain::Bounds;
 use crate::error::invalid;
 use crate::lang::describe::{Slot, description_of};
 use crate::profile::{self, Kind, Span};
-use crate::{Body, Element, Kernel, Reduction, Result, Scan, Space, SubViewMut, Sum, View, device, host, launch};
+use crate::{
+    Body, Element, Function, Kernel, Reduction, Result, Scan, Space, SubViewMut, Sum, View, device, host, launch,
+};
 
 /// How many items make a run, runs a group, and groups a tile, in the order of [`Prefixes`].
 pub const RADIX: usize = 16;
@@ -25,8 +27,8 @@ pub struct Prefixes {
     /// The kind of scan, or `None` for a compaction. There the kernel returns an `Option`, and the total is the number
     /// of values. `lift` takes the option and a `&mut` for its value, and says whether it had one.
     pub kind: Option<Scan>,
-    /// The device address of the output's first element. The output is among the captures, and in a scan the kernel
-    /// may read the element of its own iteration.
+    /// The device address of the output's first element. The output is among the captures, and the kernel may read the
+    /// element at its own index, so no element is written before that iteration has run.
     pub output: *mut u8,
     /// The distance between the output's elements, in elements.
     pub stride: isize,
@@ -140,4 +142,20 @@ pub(crate) fn compact<S: Space, T: Element, B: Body<usize, Output = Option<T>>>(
         return Err(invalid!("{label:?} keeps {count} values, but view {view:?} has only {len} elements"));
     }
     Ok(count)
+}
+
+pub(crate) fn compact_in_place<S: Space, Q: Space, T: Element>(
+    space: &S,
+    label: &str,
+    range: Range<usize>,
+    view: &mut View<T, 1, Q>,
+    keep: &Kernel<T, impl Function<T, Output = bool>>,
+) -> Result<usize> {
+    // SAFETY: an iteration reads only its own element, which a compaction writes only afterwards.
+    let mut output = unsafe { SubViewMut::<T, 1, Q>::new(view.header) };
+    let kernel = crate::kernel!(item = view.elements(), |_: usize| {
+        let value = *item;
+        if keep.call(value) { Some(value) } else { None }
+    });
+    compact(space, label, range, &mut output, &kernel)
 }

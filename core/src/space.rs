@@ -6,7 +6,9 @@ use std::sync::{Arc, LazyLock};
 use crate::backend::{Backend, Executor, refuse_while_recording};
 use crate::domain::Bounds;
 use crate::profile::{self, Kind};
-use crate::{Body, Domain, Element, Graph, Kernel, Outputs, Reduction, Result, Scan, View, host, launch, scan};
+use crate::{
+    Body, Domain, Element, Function, Graph, Kernel, Outputs, Reduction, Result, Scan, View, host, launch, scan,
+};
 
 /// A place where views live and kernels run. Cloning a space gives another handle to the same one.
 ///
@@ -138,6 +140,19 @@ pub unsafe trait Space: Clone + Send + Sync + 'static {
         kernel: Kernel<usize, B>,
     ) -> Result<usize> {
         scan::compact(self, label, range, output, &kernel)
+    }
+
+    /// Moves those elements of `view` in `range` that pass `keep` to the start of `view`, in their order, and gives
+    /// their number. The rest of `view` is left as it is.
+    #[inline]
+    fn parallel_compact_in_place<T: Element>(
+        &self,
+        label: &str,
+        range: Range<usize>,
+        view: &mut View<T, 1, impl Space>,
+        keep: Kernel<T, impl Function<T, Output = bool>>,
+    ) -> Result<usize> {
+        scan::compact_in_place(self, label, range, view, &keep)
     }
 
     /// The most bytes of [`scratch`](crate::scratch) that a team can have. Each view takes a multiple of 16.

@@ -13,6 +13,7 @@ cases!(
     rearrangements_agree_with_slices,
     selections_agree_with_vectors,
     runs_agree_with_chunk_by,
+    long_runs_are_combined_in_order,
     bad_arguments_are_named,
 );
 
@@ -92,7 +93,7 @@ fn rearrangements_agree_with_slices<S: Space>(space: &S) -> Result<()> {
         let n = elements.len();
         reverse(space, view)?;
         elements.reverse();
-        for count in [0, n / 3, n] {
+        for count in [0, n / 3, n / 2, n - n / 7, n] {
             rotate_left(space, view, count)?;
             elements.rotate_left(count);
             assert_elements(&view.to_vec()?, elements.clone(), (n, count));
@@ -144,6 +145,38 @@ fn runs_agree_with_chunk_by<S: Space>(space: &S) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// Joins ranges, and spoils the result unless the second starts where the first ends.
+#[derive(Clone, Copy, Element)]
+struct Adjoin;
+
+#[device]
+impl Reducer for Adjoin {
+    type Value = [u32; 2];
+
+    fn identity(&self) -> [u32; 2] {
+        [0, 0]
+    }
+
+    fn combine(&self, left: [u32; 2], right: [u32; 2]) -> [u32; 2] {
+        if left[1] == 0 { right } else { [if left[1] == right[0] { left[0] } else { u32::MAX }, right[1]] }
+    }
+}
+
+fn long_runs_are_combined_in_order<S: Space>(space: &S) -> Result<()> {
+    let lengths = [16, 1, 15, 17, 255, 256, 4097, 2, 9000, 31];
+    let keys = Vec::from_iter((0..lengths.len()).flat_map(|run| std::iter::repeat_n(run % 2 == 0, lengths[run])));
+    let values = View::from_slice(space, "values", &Vec::from_iter((0..keys.len() as u32).map(|i| [i, i + 1])))?;
+    let keys = View::from_slice(space, "keys", &keys)?;
+    let (mut found, mut totals) = (keys.subview(..10)?.try_clone()?, values.subview(..10)?.try_clone()?);
+    assert_eq!(reduce_by_key(space, &keys, &values, &mut found, &mut totals, Adjoin)?, 10);
+    let start = |run: usize| lengths[..run].iter().sum::<usize>() as u32;
+    assert_elements(&totals.to_vec()?, (0..10).map(|run| [start(run), start(run + 1)]), "totals");
+    assert_elements(&found.to_vec()?, (0..10).map(|run| run % 2 == 0), "keys");
+    let refused = reduce_by_key(space, &keys, &values, &mut found, &mut *totals.subview_mut(1..)?, Adjoin);
+    assert_refused(refused, ErrorKind::Invalid, &["10 runs", "\"values\" has only 9"]);
+    Ok(())
 }
 
 fn bad_arguments_are_named<S: Space>(space: &S) -> Result<()> {

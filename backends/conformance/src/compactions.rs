@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 
+use granum::ops::DevicePartialEq;
 use granum::prelude::*;
 use granum::{Cause, ErrorKind, Result, View};
 
@@ -15,8 +16,8 @@ cases!(
     a_compaction_works_again_after_each_fault,
 );
 
-/// Keeps `eighths` in 8 of `n` values, and checks that the rest of the output stays.
-fn check<T: Element + PartialEq + Debug, S: Space>(
+/// Keeps `eighths` in 8 of `n` values, and checks that the rest of the output stays. Then drops one value in place.
+fn check<T: Element + DevicePartialEq + PartialEq + Debug, S: Space>(
     space: &S,
     n: usize,
     eighths: u64,
@@ -29,6 +30,13 @@ fn check<T: Element + PartialEq + Debug, S: Space>(
     let kept = Vec::from_iter((0..n).filter(|&i| scramble(i) >> 61 < eighths));
     assert_eq!(count, kept.len(), "{n} {eighths}");
     assert_elements(&out.to_vec()?, kept.into_iter().chain(count..n).map(value), (n, eighths));
+    let (mut own, first) = (input.try_clone()?, n / 5);
+    let dropped = value(first + 1);
+    let count =
+        space.parallel_compact_in_place("in place", first..n, &mut own, kernel!(|value: T| value != dropped))?;
+    let kept = values[first..].iter().filter(|&&value| value != dropped);
+    assert_eq!(count, kept.clone().count(), "{n}");
+    assert_elements(&own.to_vec()?, kept.chain(&values[count..]).copied(), (n, "in place"));
     Ok(())
 }
 

@@ -40,6 +40,7 @@ mod large;
 mod launches;
 mod math;
 mod partitions;
+mod pointwise;
 mod profile;
 mod properties;
 mod random_distributions;
@@ -74,6 +75,7 @@ pub fn cases<S: Space>() -> Vec<Case<S>> {
         atomics::cases(),
         shared_outputs::cases(),
         partitions::cases(),
+        pointwise::cases(),
         scans::cases(),
         compactions::cases(),
         algorithms::cases(),

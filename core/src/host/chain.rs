@@ -1,19 +1,18 @@
 //! The single pass of a scan or a compaction over memory.
 //!
-//! Threads take chunks by ticket. A thread runs the kernel over its chunk and holds the results in its cache, waits
-//! until the chunk before has passed on its prefix, and writes them out. Whoever has an earlier ticket is already
-//! running, so the wait ends.
+//! It goes in rounds of as many tiles as fit in the threads' caches. In a round, each task writes out the tile that it
+//! held and runs the kernel over its next one, which keeps memory busy in both directions. Between rounds, the caller
+//! turns the tiles' totals into prefixes. So no write passes a position whose iteration has yet to run.
 
-use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::driver::Job;
+use super::driver::{Disjoint, Job};
 use super::fault::Outcome;
+use super::prefetch::Streams;
+use super::room::{Line, with_room};
 use crate::Result;
-use crate::backend::{Executor, Tasks};
+use crate::backend::{Cost, Executor, Tasks};
 use crate::scan::RADIX;
 
 pub(super) const GROUP: usize = RADIX * RADIX;
@@ -31,14 +30,22 @@ pub(super) trait Pass {
 
     fn combine(&self, left: Self::Total, right: Self::Total) -> Self::Total;
 
+    /// The output, to ask for its elements ahead of `emit`.
+    fn output(&self) -> &Streams;
+
     /// Takes in the items from position `first`, and gives their total.
     fn absorb(&self, items: &[Self::Item], first: usize, held: &mut [MaybeUninit<Self::Held>; GROUP]) -> Self::Total;
 
-    /// Writes the group's part of the output.
+    /// Writes the group's part of the output, and gives the index at which the next part starts.
     ///
     /// # Safety
     /// `absorb` has seen these positions and `held`, and no other call has them.
-    unsafe fn emit(&self, positions: Range<usize>, held: &[MaybeUninit<Self::Held>; GROUP], sums: &Sums<Self::Total>);
+    unsafe fn emit(
+        &self,
+        positions: Range<usize>,
+        held: &[MaybeUninit<Self::Held>; GROUP],
+        sums: &Sums<Self::Total>,
+    ) -> usize;
 }
 
 /// The totals of the earlier tiles, of the earlier groups in the tile, and of a group itself.
@@ -49,14 +56,11 @@ pub(super) struct Sums<T> {
     pub(super) own: T,
 }
 
-/// A value that starts on a cache line and has its lines to itself.
-#[repr(align(64))]
-struct Lines<T>(T);
-
 /// A group between `absorb` and `emit`.
 struct Waiting<P: Pass> {
-    held: Lines<[MaybeUninit<P::Held>; GROUP]>,
-    sums: Sums<P::Total>,
+    held: Line<[MaybeUninit<P::Held>; GROUP]>,
+    groups: P::Total,
+    own: P::Total,
 }
 
 struct Chain<'a, P: Pass> {
@@ -64,12 +68,11 @@ struct Chain<'a, P: Pass> {
     job: &'a Job<'a, usize, P::Item>,
     /// The kernel's results, if it has run already.
     stored: Option<&'a [P::Item]>,
-    outcome: &'a Outcome<'a>,
-    /// The positions in a chunk: whole tiles.
-    chunk: usize,
-    tickets: Lines<AtomicUsize>,
-    /// The chunk that may take the total of those before it, and that total.
-    turn: Lines<(AtomicUsize, UnsafeCell<P::Total>)>,
+    /// The tiles in a round. Each has a slot in the arrays below.
+    width: usize,
+    waiting: Disjoint<MaybeUninit<Waiting<P>>>,
+    /// A tile's total at the end of a round, and that of the tiles before it at the start of the next.
+    totals: Disjoint<Line<MaybeUninit<P::Total>>>,
 }
 
 // SAFETY: items and totals are plain data, and calls of a pass write disjoint elements.
@@ -88,64 +91,82 @@ pub(super) fn run<P: Pass>(
     let tiles = len.div_ceil(TILE);
     let stored =
         (threads > 1 && tiles < 2 * threads && job.is_heavy()).then(|| job.results(executor, label)).transpose()?;
-    let most = if threads > 1 { HELD / (TILE * size_of::<P::Held>()) } else { 1 };
-    let outcome = Outcome::new(label);
-    let chain = Chain {
-        pass,
-        job,
-        stored: stored.as_deref(),
-        outcome: &outcome,
-        chunk: TILE * (tiles / (4 * threads)).min(most).max(1),
-        tickets: Lines(AtomicUsize::new(0)),
-        turn: Lines((AtomicUsize::new(0), UnsafeCell::new(pass.identity()))),
-    };
-    // SAFETY: the calls ask for as many chunks as there are.
-    let run = |tasks: Range<usize>| outcome.guard(|| unsafe { chain.work(tasks.len()) });
-    let count = len.div_ceil(chain.chunk);
-    if stored.is_some() {
-        run(0..count);
-    } else {
-        executor.execute(&Tasks { count, iterations: len, cost: job.cost, run: &run });
-    }
-    let total = chain.turn.0.1.into_inner();
-    outcome.finish().map(|()| total)
+    let rounds = tiles.div_ceil(if threads > 1 { threads * (HELD / TILE / size_of::<P::Held>()).max(1) } else { 1 });
+    let width = tiles.div_ceil(rounds);
+    with_room::<{ 9 << 10 }, _, _>(len.min(width * TILE).div_ceil(GROUP), |waiting| {
+        with_room::<1024, Line<P::Total>, _>(width, |totals| {
+            let (waiting, totals) = (Disjoint(waiting.as_mut_ptr()), Disjoint(totals.as_mut_ptr().cast()));
+            Chain { pass, job, stored: stored.as_deref(), width, waiting, totals }.run(executor, label)
+        })
+    })
 }
 
 impl<P: Pass> Chain<'_, P> {
-    /// Does this many chunks. It writes each while it reads the next, which keeps memory busy in both directions.
+    fn run(&self, executor: &dyn Executor, label: &str) -> Result<P::Total> {
+        let (pass, job, width, tiles) = (self.pass, self.job, self.width, self.job.bounds.len.div_ceil(TILE));
+        let (rounds, iterations) = (tiles.div_ceil(width), job.bounds.len.min(width * TILE));
+        let (outcome, mut total) = (Outcome::new(label), None);
+        for round in 0..=rounds {
+            // SAFETY: the executor hands out each slot once, and `guard` runs nothing after a failure.
+            let work = |slots, items: &mut _| unsafe { self.work(round, slots, items) };
+            let run = |slots| outcome.guard(|| with_room::<4096, _, _>(GROUP, |items| work(slots, items)));
+            if self.stored.is_some() || round == rounds && width == 1 {
+                run(0..width);
+            } else {
+                // The last round runs no kernel. It is shared like the others, so that each thread meets what it holds.
+                let spare = Cost::new();
+                job.cost.get().inspect(|&cost| spare.set(cost));
+                let cost = if round < rounds { job.cost } else { &spare };
+                executor.execute(&Tasks { count: width, iterations, cost, run: &run });
+            }
+            outcome.guard(|| {
+                let mut through = total.unwrap_or_else(|| pass.identity());
+                // SAFETY: the round has ended, and has stored the total of each of its tiles.
+                for Line(slot) in unsafe { self.totals.slice(0..tiles.saturating_sub(round * width).min(width)) } {
+                    // SAFETY: as above.
+                    let own = unsafe { std::mem::replace(slot, MaybeUninit::new(through)).assume_init() };
+                    through = pass.combine(through, own);
+                }
+                total = Some(through);
+            });
+            if outcome.has_failed() {
+                break;
+            }
+        }
+        outcome.finish().map(|()| total.expect("a launch that did not fail has a total"))
+    }
+
+    /// Writes out what these slots hold from the round before, and fills them again.
     ///
     /// # Safety
-    /// All calls together ask for no more chunks than there are.
-    unsafe fn work(&self, chunks: usize) {
+    /// The earlier rounds have ended without a failure, and no other call in this one has these slots.
+    unsafe fn work(&self, round: usize, slots: Range<usize>, items: &mut [MaybeUninit<P::Item>]) {
         let len = self.job.bounds.len;
-        let mut waiting = Box::<[Waiting<P>]>::new_uninit_slice(self.chunk.min(len).div_ceil(GROUP));
-        let mut items = Box::<Lines<[MaybeUninit<P::Item>; GROUP]>>::new_uninit();
-        // SAFETY: they may be uninitialised.
-        let items = unsafe { &mut items.assume_init_mut().0 };
-        let mut leaving = 0..0;
-        for round in 0..=chunks {
-            let ticket = (round < chunks).then(|| self.tickets.0.fetch_add(1, Relaxed));
-            let coming = ticket.map_or(0..0, |ticket| ticket * self.chunk..len.min((ticket + 1) * self.chunk));
-            for (k, group) in waiting.iter_mut().enumerate() {
-                let part = |chunk: &Range<usize>| chunk.start + k * GROUP..chunk.end.min(chunk.start + (k + 1) * GROUP);
-                let (old, new, group) = (part(&leaving), part(&coming), group.as_mut_ptr());
-                // SAFETY: the ticket gives these positions to this call, and the last round filled the leaving groups.
-                unsafe {
+        for slot in slots {
+            let (mut within, tile) = (self.pass.identity(), (round * self.width + slot) * TILE);
+            let leaving = if round > 0 { tile - self.width * TILE } else { len };
+            // SAFETY: the slot is this call's. The round before has filled its leaving groups, and set their prefix.
+            unsafe {
+                let total = &mut (*self.totals.0.add(slot)).0;
+                for k in 0..RADIX {
+                    let part = |tile: usize| tile + k * GROUP..len.min(tile + (k + 1) * GROUP);
+                    let (old, new) = (part(leaving), part(tile));
+                    let group = self.waiting.0.wrapping_add(slot * RADIX + k).cast::<Waiting<P>>();
                     if !old.is_empty() {
-                        self.pass.emit(old, &(*group).held.0, &(*group).sums);
+                        let sums = Sums { tiles: total.assume_init(), groups: (*group).groups, own: (*group).own };
+                        let next = self.pass.emit(old, &(*group).held.0, &sums);
+                        self.pass.output().prefetch(next..next + GROUP);
                     }
                     if !new.is_empty() {
-                        let own = self.pass.absorb(self.items(new.clone(), items), new.start, &mut (*group).held.0);
-                        (&raw mut (*group).sums).write(Sums { tiles: own, groups: own, own });
+                        let items = self.items(new.clone(), items);
+                        self.job.prefetch(new.end..new.end + GROUP);
+                        let own = self.pass.absorb(items, new.start, &mut (*group).held.0);
+                        ((*group).groups, (*group).own) = (within, own);
+                        within = self.pass.combine(within, own);
                     }
                 }
+                total.write(within);
             }
-            // SAFETY: the loop has filled these groups.
-            let filled = unsafe { waiting[..coming.len().div_ceil(GROUP)].assume_init_mut() };
-            if ticket.is_none_or(|ticket| !self.link(ticket, filled)) {
-                return;
-            }
-            leaving = coming;
         }
     }
 
@@ -162,32 +183,5 @@ impl<P: Pass> Chain<'_, P> {
             self.job.map(positions.start, buffer);
             buffer.assume_init_ref()
         }
-    }
-
-    /// Waits for a chunk's turn, and gives its groups their prefixes. Returns false if the launch has failed.
-    fn link(&self, ticket: usize, groups: &mut [Waiting<P>]) -> bool {
-        let mut round = 0u32;
-        while self.turn.0.0.load(Acquire) != ticket {
-            if self.outcome.has_failed() {
-                return false;
-            }
-            round = round.wrapping_add(1);
-            // There may be more threads than cores.
-            if round.is_multiple_of(256) { std::thread::yield_now() } else { std::hint::spin_loop() }
-        }
-        // SAFETY: the total belongs to the chunk whose turn it is.
-        let mut total = unsafe { *self.turn.0.1.get() };
-        for tile in groups.chunks_mut(RADIX) {
-            let mut within = self.pass.identity();
-            for Waiting { sums, .. } in tile {
-                (sums.tiles, sums.groups) = (total, within);
-                within = self.pass.combine(within, sums.own);
-            }
-            total = self.pass.combine(total, within);
-        }
-        // SAFETY: as above.
-        unsafe { *self.turn.0.1.get() = total };
-        self.turn.0.0.store(ticket + 1, Release);
-        true
     }
 }

@@ -1,13 +1,16 @@
 //! Compactions on the host.
 
-use std::mem::MaybeUninit;
+use std::mem::{MaybeUninit, transmute_copy};
 use std::ops::Range;
 
 use super::chain::{self, GROUP, Pass, Sums};
 use super::driver::{Job, on_host};
+use super::prefetch::Streams;
 use crate::backend::Executor;
 use crate::domain::Bounds;
-use crate::kernel::Run;
+use crate::kernel::{Proof, Run, Site};
+use crate::reach::Reach;
+use crate::types::Type;
 use crate::view::Header;
 use crate::{Element, Result, Space, View};
 
@@ -24,13 +27,92 @@ pub(crate) fn compact<T: Element, S: Space, B: Run<usize, Result = Option<T>>>(
         return Ok(0);
     }
     on_host(label, executor, output.allocation())?;
-    chain::run(executor, label, &Compacting(output.header), &Job::new(executor, label, bounds, body)?)
+    let pass = Compacting(output.header, Streams::of(output.len(), &output.as_view(), &()));
+    chain::run(executor, label, &pass, &Job::new(executor, label, bounds, Marking::of(body))?)
 }
 
-struct Compacting<T>(Header<T, 1>);
+/// Whether this is a number of 4 or 8 bytes.
+pub(super) const fn is_word<T: Element>() -> bool {
+    matches!(T::TYPE, Type::Scalar(_)) && matches!(size_of::<T>(), 4 | 8)
+}
+
+/// What a kernel has returned. A word is stored whether it is kept or not, so that the kernel's loop vectorises.
+#[derive(Clone, Copy)]
+#[repr(C)]
+union Marked<T: Copy> {
+    /// For a word: the value, and all ones if it is kept or else zero.
+    word: [T; 2],
+    other: Option<T>,
+}
+
+impl<T: Element> Marked<T> {
+    #[inline(always)]
+    fn new(item: Option<T>) -> Self {
+        if const { !is_word::<T>() } {
+            return Self { other: item };
+        }
+        // SAFETY: any bits are a word.
+        let word = |bits: u64| unsafe { transmute_copy::<u64, T>(&bits) };
+        Self { word: [item.unwrap_or(word(0)), word(0u64.wrapping_sub(item.is_some().into()))] }
+    }
+
+    #[inline(always)]
+    fn get(&self) -> (MaybeUninit<T>, bool) {
+        // SAFETY: `new` has set this field.
+        unsafe {
+            if const { is_word::<T>() } {
+                (MaybeUninit::new(self.word[0]), transmute_copy::<T, u32>(&self.word[1]) != 0)
+            } else {
+                (self.other.map_or(MaybeUninit::uninit(), MaybeUninit::new), self.other.is_some())
+            }
+        }
+    }
+}
+
+/// A kernel whose results are marked.
+#[repr(transparent)]
+struct Marking<B>(B);
+
+impl<B> Marking<B> {
+    fn of(body: &B) -> &Self {
+        // SAFETY: the wrapper is transparent.
+        unsafe { &*std::ptr::from_ref(body).cast() }
+    }
+}
+
+// SAFETY: forwards to the kernel.
+unsafe impl<T: Element, B: Run<usize, Result = Option<T>>> Run<usize> for Marking<B> {
+    type Result = Marked<T>;
+    type Captures = B::Captures;
+    type Outputs = B::Outputs;
+
+    fn captures(&self) -> &B::Captures {
+        self.0.captures()
+    }
+
+    fn outputs(&self) -> &B::Outputs {
+        self.0.outputs()
+    }
+
+    fn site(&self) -> &Site {
+        self.0.site()
+    }
+
+    fn narrow(&self, reach: &mut Reach<'_>) {
+        self.0.narrow(reach);
+    }
+
+    #[inline(always)]
+    unsafe fn run(&self, captures: &B::Captures, index: usize, outputs: &mut B::Outputs, proof: Proof) -> Marked<T> {
+        // SAFETY: the caller's duties are the same.
+        Marked::new(unsafe { self.0.run(captures, index, outputs, proof) })
+    }
+}
+
+struct Compacting<T>(Header<T, 1>, Streams);
 
 impl<T: Element> Pass for Compacting<T> {
-    type Item = Option<T>;
+    type Item = Marked<T>;
     type Held = T;
     type Total = usize;
 
@@ -42,23 +124,28 @@ impl<T: Element> Pass for Compacting<T> {
         left + right
     }
 
+    fn output(&self) -> &Streams {
+        &self.1
+    }
+
     #[inline]
-    fn absorb(&self, items: &[Option<T>], _: usize, held: &mut [MaybeUninit<T>; GROUP]) -> usize {
+    fn absorb(&self, items: &[Marked<T>], _: usize, held: &mut [MaybeUninit<T>; GROUP]) -> usize {
         #[cfg(target_arch = "x86_64")]
-        if let Some(count) = avx512::try_compress(items, held) {
-            return count;
+        if super::avx512::suits::<T>() && items.len() == GROUP {
+            // SAFETY: the type suits, so these are marked words.
+            return unsafe { super::avx512::compress(items.as_ptr().cast(), held) };
         }
         // Storing every item, kept or not, leaves no branch to mispredict.
         let mut count = 0;
-        for item in items {
-            held[count % GROUP] = item.map_or(MaybeUninit::uninit(), MaybeUninit::new);
-            count += usize::from(item.is_some());
+        for (value, is_kept) in items.iter().map(Marked::get) {
+            held[count % GROUP] = value;
+            count += usize::from(is_kept);
         }
         count
     }
 
     #[inline]
-    unsafe fn emit(&self, _: Range<usize>, held: &[MaybeUninit<T>; GROUP], sums: &Sums<usize>) {
+    unsafe fn emit(&self, _: Range<usize>, held: &[MaybeUninit<T>; GROUP], sums: &Sums<usize>) -> usize {
         let first = sums.tiles + sums.groups;
         let count = sums.own.min(self.0.extents[0].saturating_sub(first));
         let ([stride], data) = (self.0.strides, self.0.data);
@@ -70,51 +157,6 @@ impl<T: Element> Pass for Compacting<T> {
                 (0..count).for_each(|k| *data.offset((first + k) as isize * stride) = held[k].assume_init());
             }
         }
-    }
-}
-
-/// No optimiser finds the instruction that compacts a vector.
-#[cfg(target_arch = "x86_64")]
-mod avx512 {
-    use std::arch::x86_64::*;
-    use std::mem::MaybeUninit;
-
-    use super::GROUP;
-    use crate::Element;
-    use crate::types::Type;
-
-    /// Compacts a whole group of numbers of 4 or 8 bytes, if the processor can.
-    #[inline]
-    pub(super) fn try_compress<T: Element>(items: &[Option<T>], held: &mut [MaybeUninit<T>; GROUP]) -> Option<usize> {
-        let suits = const { matches!(T::TYPE, Type::Scalar(_)) && matches!(size_of::<T>(), 4 | 8) };
-        let items = items.try_into().ok().filter(|_| suits && !cfg!(debug_assertions))?;
-        let able = is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("popcnt");
-        // SAFETY: the type and the processor are as required.
-        able.then(|| unsafe { compress(items, held) })
-    }
-
-    /// # Safety
-    /// `T` is a number of 4 or 8 bytes.
-    #[target_feature(enable = "avx512f,popcnt")]
-    unsafe fn compress<T: Element>(items: &[Option<T>; GROUP], held: &mut [MaybeUninit<T>; GROUP]) -> usize {
-        #[repr(align(64))]
-        struct Vectors<T>([MaybeUninit<T>; GROUP]);
-        let [mut flags, mut values] = [(); 2].map(|()| Vectors([MaybeUninit::<T>::uninit(); GROUP]));
-        // SAFETY: any bits are a number. A vector is stored no further on than it was loaded from.
-        unsafe {
-            let (zero, ones) = (std::mem::zeroed::<T>(), std::mem::transmute_copy::<u64, T>(&u64::MAX));
-            for (k, item) in items.iter().enumerate() {
-                flags.0[k] = MaybeUninit::new(if item.is_some() { ones } else { zero });
-                values.0[k] = MaybeUninit::new(item.unwrap_or(zero));
-            }
-            let mut count = 0;
-            for k in (0..GROUP).step_by(64 / size_of::<T>()) {
-                let [flags, values] = [&flags, &values].map(|all| _mm512_load_si512(all.0.as_ptr().add(k).cast()));
-                let kept = _mm512_test_epi32_mask(flags, flags);
-                _mm512_storeu_si512(held.as_mut_ptr().add(count).cast(), _mm512_maskz_compress_epi32(kept, values));
-                count += kept.count_ones() as usize * 4 / size_of::<T>();
-            }
-            count
-        }
+        first + count
     }
 }

@@ -9,11 +9,13 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::fault::Outcome;
+use super::prefetch::Streams;
 use super::vectorized;
 use crate::backend::{Allocation, Backend, Cost, Executor, Tasks, foreign_view};
 use crate::domain::{Bounds, prefers_first_axis, reversed};
 use crate::kernel::{Proof, Run};
 use crate::launch::{MAX_CAPTURED, admit};
+use crate::reach::Dense;
 use crate::team::{Buffers, HOST_SCRATCH};
 use crate::types::{Cursor, ViewVisitor};
 use crate::{Coordinates, DeviceType, Result, direct};
@@ -25,10 +27,12 @@ type Loop<I, T> = unsafe fn(*const (), &Bounds<I>, I, *mut [MaybeUninit<T>]);
 /// A launch that is ready to run, with the kernel's type erased.
 pub(super) struct Job<'a, I, T> {
     pub(super) body: *const (),
-    pub(super) bounds: &'a Bounds<I>,
+    pub(super) bounds: Bounds<I>,
     pub(super) cost: &'a Cost,
     /// Where the fast form applies.
     safe: (I, I),
+    dense: Dense,
+    streams: Streams,
     fast: Loop<I, T>,
     general: Loop<I, T>,
     borrow: PhantomData<&'a ()>,
@@ -68,23 +72,47 @@ impl<'a, I: Coordinates, T> Job<'a, I, T> {
     pub(super) fn new<B: Run<I, Result = T>>(
         executor: &dyn Executor,
         label: &str,
-        bounds: &'a Bounds<I>,
+        bounds: &Bounds<I>,
         body: &'a B,
     ) -> Result<Self> {
         let mut inspection = Inspection { label, executor, unit_strides: true, result: Ok(()) };
         body.captures().visit_views(&mut inspection);
         body.outputs().visit_views(&mut inspection);
         inspection.result?;
-        let (safe, _) = admit(label, bounds, body, HOST_SCRATCH)?;
-        Ok(Self {
+        let (safe, _, dense) = admit(label, bounds, body, HOST_SCRATCH)?;
+        let mut job = Self {
             body: std::ptr::from_ref(body).cast(),
-            bounds,
+            bounds: *bounds,
+            dense,
+            streams: Streams::default(),
             cost: &body.site().cost,
             safe: if inspection.unit_strides { safe } else { (bounds.start, bounds.start) },
             fast: fast::<I, T, B>,
             general: general::<I, T, B>,
             borrow: PhantomData,
-        })
+        };
+        if const { I::RANK > 1 } && inspection.unit_strides && dense.row_major {
+            job.flatten();
+        }
+        if const { I::RANK == 1 && size_of::<T>() > 0 } {
+            job.streams = Streams::of(bounds.end.as_slice()[0], body.captures(), body.outputs());
+        }
+        Ok(job)
+    }
+
+    /// Asks for the memory that these positions are likely to read.
+    #[inline]
+    pub(super) fn prefetch(&self, positions: Range<usize>) {
+        let first = self.bounds.start.as_slice()[0];
+        self.streams.prefetch(first.saturating_add(positions.start)..first.saturating_add(positions.end));
+    }
+
+    /// Makes the launch one long row, in which the fast form meets the elements of dense views in the order of memory.
+    #[inline]
+    fn flatten(&mut self) {
+        self.bounds.end.as_mut_slice().fill(1);
+        self.bounds.end.as_mut_slice()[I::RANK - 1] = self.bounds.len;
+        self.safe = (self.bounds.start, self.bounds.end);
     }
 
     /// Runs the positions from `first`, one for each element of `results`.
@@ -97,7 +125,7 @@ impl<'a, I: Coordinates, T> Job<'a, I, T> {
         // SAFETY: the fast form runs only in the safe box, and `new` checked the rest of what `Run::run` asks.
         unsafe {
             if self.safe == (self.bounds.start, self.bounds.end) {
-                (self.fast)(self.body, self.bounds, self.bounds.index(first), results);
+                (self.fast)(self.body, &self.bounds, self.bounds.index(first), results);
             } else {
                 self.map_with_fringes(first, results);
             }
@@ -144,7 +172,7 @@ impl<'a, I: Coordinates, T> Job<'a, I, T> {
             };
             let (run, rest) = results.split_at_mut(len.min(results.len()));
             // SAFETY: as in `map`.
-            unsafe { form(self.body, self.bounds, index, run) };
+            unsafe { form(self.body, &self.bounds, index, run) };
             (position, results) = (position + run.len(), rest);
         }
     }
@@ -174,7 +202,7 @@ struct Buffer(#[expect(dead_code, reason = "reached through a cursor")] [u8; MAX
 /// Calls `work` with copies of a kernel's captures and outputs, which the optimiser can keep in registers.
 ///
 /// # Safety
-/// A `Job` has accepted the kernel, and has found unit strides if `FAST`.
+/// A `Job` has accepted the kernel, and if `FAST` has found unit strides or has flattened it.
 #[inline(always)]
 pub(super) unsafe fn localized<I, B: Run<I>, const FAST: bool>(
     body: &B,
@@ -286,9 +314,11 @@ pub(crate) fn for_each<I: Coordinates, B: Run<I, Result = ()>>(
         return Ok(());
     }
     let (mut job, reversed) = (Job::new(executor, label, bounds, body)?, bounds.reversed());
-    if prefers_first_axis::<I>(body.outputs()) {
+    if const { I::RANK > 1 } && job.dense.column_major {
+        job.flatten();
+    } else if !job.dense.row_major && prefers_first_axis::<I>(body.outputs()) {
         // With an empty safe box, the general form takes all.
-        (job.bounds, job.safe) = (&reversed, (reversed.start, reversed.start));
+        (job.bounds, job.safe) = (reversed, (reversed.start, reversed.start));
     }
     // SAFETY: `()` takes no room.
     unsafe { map_all(executor, label, &job, std::ptr::dangling_mut()) }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::driver::{Disjoint, Job, further, localized};
 use super::fault::Outcome;
+use super::room::{Line, with_room};
 use super::vectorized;
 use crate::backend::{Executor, Tasks};
 use crate::domain::Bounds;
@@ -12,14 +13,9 @@ use crate::kernel::{Proof, Run};
 use crate::reduce::{LEAF, Tree, fold_whole_leaf};
 use crate::{Coordinates, Element, Reduction, Result};
 
-/// Holds a few leaves of results between the kernel's loop and the fold. It is small, so that it stays in the first
-/// cache and so that memory is not idle for long during the fold.
-#[repr(align(64))]
-struct Batch(#[expect(dead_code, reason = "reached through a pointer")] [u8; 4096]);
-
-/// Keeps the results of different threads on different cache lines.
-#[repr(align(64))]
-struct Line<P>(P);
+/// The bytes of results between the kernel's loop and the fold. They are few, so that they stay in the first cache and so
+/// that memory is not idle for long during the fold.
+const BATCH: usize = 4096;
 
 /// Runs and folds this many whole leaves of one row, from an index and its position, in the kernel's fast form.
 type Stream<I, R, P> = unsafe fn(*const (), &R, (I, usize), usize, &mut Tree<P>);
@@ -116,18 +112,21 @@ unsafe fn fold_span<I: Coordinates, T: Element, R: Reduction<T>>(
     stream: Option<Stream<I, R, R::Partial>>,
     span: Range<usize>,
 ) -> R::Partial {
-    let mut batch = MaybeUninit::<Batch>::uninit();
-    let mut large;
-    let buffer = match size_of::<Batch>() / (LEAF * size_of::<T>().max(1)) {
-        // SAFETY: the batch has the room and the alignment.
-        leaves @ 1.. if align_of::<T>() <= align_of::<Batch>() => unsafe {
-            std::slice::from_raw_parts_mut(batch.as_mut_ptr().cast(), leaves * LEAF)
-        },
-        _ => {
-            large = Box::new_uninit_slice(LEAF);
-            &mut *large
-        }
-    };
+    let leaves = (BATCH / (LEAF * size_of::<T>().max(1))).max(1);
+    // SAFETY: the caller's duty is the same.
+    with_room::<BATCH, _, _>(leaves * LEAF, |buffer| unsafe { fold_through(reducer, job, stream, span, buffer) })
+}
+
+/// # Safety
+/// As for [`fold_span`].
+#[inline]
+unsafe fn fold_through<I: Coordinates, T: Element, R: Reduction<T>>(
+    reducer: &R,
+    job: &Job<'_, I, T>,
+    stream: Option<Stream<I, R, R::Partial>>,
+    span: Range<usize>,
+    buffer: &mut [MaybeUninit<T>],
+) -> R::Partial {
     let mut tree = Tree::new();
     let mut first = span.start;
     while first < span.end {
@@ -150,6 +149,7 @@ unsafe fn fold_span<I: Coordinates, T: Element, R: Reduction<T>>(
             job.map(first, &mut buffer[..len]);
             buffer[..len].assume_init_ref()
         };
+        job.prefetch(first + len..first + len + len / 2);
         fold_leaves(reducer, results, first, &mut tree);
         first += len;
     }
@@ -173,6 +173,7 @@ vectorized! {
             localized::<I, B, true>(body, #[inline(always)] |captures, outputs| {
                 for leaf in 0..leaves {
                     let partial = fold_whole_leaf(
+                        R::ORDERED,
                         reducer.identity(),
                         #[inline(always)]
                         |k| reducer.lift(body.run(captures, further(start.0, leaf * LEAF + k), outputs, Proof(true)), start.1 + leaf * LEAF + k),

@@ -3,12 +3,16 @@
 //! Each kernel is compiled into one function that *maps* a span of positions to results. `parallel_for` ignores the
 //! results, and a reduction folds them from a small buffer, so the kernel's loop is the same plain one in both.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod chain;
 mod compact;
 mod copy;
 mod driver;
 mod fault;
 mod fold;
+mod prefetch;
+mod room;
 mod scan;
 
 pub(crate) use compact::compact;
@@ -18,7 +22,8 @@ pub(crate) use fault::{raise, raise_at};
 pub(crate) use fold::reduce;
 pub(crate) use scan::scan;
 
-use crate::kernel::{Proof, Reach, Run, Site};
+use crate::kernel::{Proof, Run, Site};
+use crate::reach::Reach;
 use crate::{Coordinates, Outputs};
 
 /// Compiles a function once for each instruction set, and picks at run time. Debug builds have one set.

@@ -6,12 +6,12 @@ use std::ops::Range;
 
 use super::chain::{self, GROUP, Pass, Sums};
 use super::driver::{Job, on_host};
+use super::prefetch::Streams;
 use super::vectorized;
 use crate::backend::Executor;
 use crate::domain::Bounds;
 use crate::kernel::Run;
 use crate::scan::RADIX;
-use crate::types::{Type, Value};
 use crate::view::Header;
 use crate::{Element, Reduction, Result, Scan, Space, View};
 
@@ -30,7 +30,8 @@ pub(crate) fn scan<T: Element, R: Reduction<T>, S: Space, B: Run<usize, Result =
         return Ok(reducer.identity());
     }
     on_host(label, executor, output.allocation())?;
-    let pass = Scanning { reducer: *reducer, kind, output: output.header, item: PhantomData };
+    let stream = Streams::of(bounds.len, &output.as_view(), &());
+    let pass = Scanning { reducer: *reducer, kind, output: output.header, stream, item: PhantomData };
     chain::run(executor, label, &pass, &Job::new(executor, label, bounds, body)?)
 }
 
@@ -38,6 +39,7 @@ struct Scanning<T: Element, R: Reduction<T>> {
     reducer: R,
     kind: Scan,
     output: Header<R::Partial, 1>,
+    stream: Streams,
     item: PhantomData<T>,
 }
 
@@ -56,20 +58,20 @@ impl<T: Element, R: Reduction<T>> Pass for Scanning<T, R> {
         self.reducer.combine(left, right)
     }
 
+    fn output(&self) -> &Streams {
+        &self.stream
+    }
+
     #[inline]
     fn absorb(&self, items: &[T], first: usize, held: &mut Held<R::Partial>) -> R::Partial {
-        let in_vectors =
-            const { !cfg!(debug_assertions) && !R::ORDERED && matches!(R::Partial::TYPE, Type::Scalar(_)) };
-        match (items.try_into(), self.kind) {
-            (Ok(items), Scan::Inclusive) if in_vectors => in_windows::<T, R, true>(&self.reducer, items, first, held),
-            (Ok(items), Scan::Exclusive) if in_vectors => in_windows::<T, R, false>(&self.reducer, items, first, held),
-            (_, Scan::Inclusive) => in_runs::<T, R, true>(&self.reducer, items, first, held),
-            (_, Scan::Exclusive) => in_runs::<T, R, false>(&self.reducer, items, first, held),
+        match self.kind {
+            Scan::Inclusive => scan_group::<T, R, true>(&self.reducer, items, first, held),
+            Scan::Exclusive => scan_group::<T, R, false>(&self.reducer, items, first, held),
         }
     }
 
     #[inline]
-    unsafe fn emit(&self, positions: Range<usize>, held: &Held<R::Partial>, sums: &Sums<R::Partial>) {
+    unsafe fn emit(&self, positions: Range<usize>, held: &Held<R::Partial>, sums: &Sums<R::Partial>) -> usize {
         // SAFETY: `absorb` has set a value for each position, and the output has an element for each.
         unsafe {
             let (held, [stride]) = (held[..positions.len()].assume_init_ref(), self.output.strides);
@@ -81,7 +83,28 @@ impl<T: Element, R: Reduction<T>> Pass for Scanning<T, R> {
                 stride,
             );
         }
+        positions.end
     }
+}
+
+#[inline(always)]
+fn scan_group<T: Element, R: Reduction<T>, const INCLUSIVE: bool>(
+    reducer: &R,
+    items: &[T],
+    first: usize,
+    held: &mut Held<R::Partial>,
+) -> R::Partial {
+    #[cfg(target_arch = "x86_64")]
+    if const { !R::ORDERED }
+        && super::avx512::suits::<R::Partial>()
+        && let Ok(items) = <&[T; GROUP]>::try_from(items)
+    {
+        let (item, combine) =
+            (|k: usize| reducer.lift(items[k], first + k), |left, right| reducer.combine(left, right));
+        // SAFETY: the type suits.
+        return unsafe { super::avx512::scan::<_, INCLUSIVE>(reducer.identity(), item, combine, held) };
+    }
+    in_runs::<T, R, INCLUSIVE>(reducer, items, first, held)
 }
 
 vectorized! {
@@ -114,29 +137,6 @@ fn one_run<T: Element, R: Reduction<T>, const INCLUSIVE: bool>(
         own = through;
     }
     reducer.combine(earlier, own)
-}
-
-vectorized! {
-    /// Scans a group where the order is free. A result is the one 16 places back and the 16 items since, which are four
-    /// windows of four. So no loop depends on the 15 iterations before it.
-    fn in_windows<T: Element, R: Reduction<T>, const INCLUSIVE: bool>(reducer: &R, items: &[T; GROUP], first: usize, held: &mut Held<R::Partial>) -> R::Partial {
-        let four = |a, b, c, d| reducer.combine(reducer.combine(a, b), reducer.combine(c, d));
-        let (mut lifted, mut fours) = ([reducer.identity(); RADIX + GROUP], [reducer.identity(); RADIX + GROUP]);
-        for k in 0..GROUP {
-            lifted[RADIX + k] = reducer.lift(items[k], first + k);
-        }
-        for k in RADIX..RADIX + GROUP {
-            let last = k - usize::from(!INCLUSIVE);
-            fours[k] = four(lifted[last - 3], lifted[last - 2], lifted[last - 1], lifted[last]);
-        }
-        let mut results = [reducer.identity(); RADIX + GROUP];
-        for k in RADIX..RADIX + GROUP {
-            results[k] = reducer.combine(results[k - RADIX], four(fours[k - 12], fours[k - 8], fours[k - 4], fours[k]));
-            held[k - RADIX].write(results[k]);
-        }
-        let last = RADIX + GROUP - 1;
-        if INCLUSIVE { results[last] } else { reducer.combine(results[last], lifted[last]) }
-    }
 }
 
 vectorized! {

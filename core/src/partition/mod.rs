@@ -17,7 +17,7 @@ pub use segments::{Offsets, Segments};
 pub use slab::OtherSlabs;
 pub use sugar::WrittenByKernel;
 
-use crate::kernel::Reach;
+use crate::reach::Reach;
 use crate::team::Demand;
 use crate::types::Value;
 use crate::{Coordinates, DeviceType, device};

@@ -20,7 +20,7 @@ pub trait Summand: Element {
     fn plus(self, other: Self) -> Self;
 }
 
-const fn is_float<T: Element>() -> bool {
+pub(super) const fn is_float<T: Element>() -> bool {
     matches!(T::TYPE, Type::Scalar(ScalarType::Float(_)))
 }
 
@@ -103,7 +103,7 @@ macro_rules! reducers {
             #[inline(always)]
             fn leaf<U>(&self, items: &[U], item: impl Fn(&U) -> $t, _: usize, earlier: Option<$t>) -> $t {
                 let start = earlier.filter(|earlier| *earlier != <$t>::ZERO).unwrap_or($identity);
-                let best = fold_leaf(items, start, #[inline(always)] |value, _| item(value), #[inline(always)] |a, b| if b $better a { b } else { a });
+                let best = fold_leaf(false, items, start, #[inline(always)] |value, _| item(value), #[inline(always)] |a, b| if b $better a { b } else { a });
                 if !is_float::<$t>() || best != <$t>::ZERO {
                     return best;
                 }

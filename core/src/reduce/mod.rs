@@ -4,10 +4,12 @@ mod builtin;
 
 use std::mem::MaybeUninit;
 
+use builtin::is_float;
 pub use builtin::{All, Any, BitAnd, BitOr, BitXor, Max, MaxLoc, Min, MinLoc, Product, Sum, Summand};
 
 use crate::domain::Bounds;
 use crate::lang::describe::{Description, Slot, description_of};
+use crate::types::Type;
 use crate::{Coordinates, Element, device};
 
 /// The number of strided lanes in a leaf: SIMD lanes on a CPU, a warp on a GPU.
@@ -73,6 +75,7 @@ pub trait Reduction<T: Element>: Element {
         _earlier: Option<Self::Partial>,
     ) -> Self::Partial {
         fold_leaf(
+            Self::ORDERED,
             items,
             self.identity(),
             #[inline(always)]
@@ -85,9 +88,16 @@ pub trait Reduction<T: Element>: Element {
 
 /// Folds a leaf in lanes, and then the lanes in halves.
 #[inline(always)]
-fn fold_leaf<U, P: Copy>(items: &[U], identity: P, lift: impl Fn(&U, usize) -> P, combine: impl Fn(P, P) -> P) -> P {
+fn fold_leaf<U, P: Element>(
+    ordered: bool,
+    items: &[U],
+    identity: P,
+    lift: impl Fn(&U, usize) -> P,
+    combine: impl Fn(P, P) -> P,
+) -> P {
     if let Ok(whole) = <&[U; LEAF]>::try_from(items) {
         return fold_whole_leaf(
+            ordered,
             identity,
             #[inline(always)]
             |k| lift(&whole[k], k),
@@ -105,11 +115,20 @@ fn fold_leaf<U, P: Copy>(items: &[U], identity: P, lift: impl Fn(&U, usize) -> P
 
 /// Folds `item(k)` for each `k` below [`LEAF`], which it asks for once each.
 #[inline(always)]
-pub(crate) fn fold_whole_leaf<P: Copy>(
+pub(crate) fn fold_whole_leaf<P: Element>(
+    ordered: bool,
     identity: P,
     mut item: impl FnMut(usize) -> P,
     combine: impl Fn(P, P) -> P,
 ) -> P {
+    // The optimiser may reorder integers. It finds the best lanes for a plain loop, and would tangle those below.
+    if const { matches!(P::TYPE, Type::Scalar(_)) && !is_float::<P>() } && !ordered {
+        let (mut total, mut k) = (identity, 0usize);
+        while k < LEAF {
+            (total, k) = (combine(total, item(k)), k.wrapping_add(1));
+        }
+        return total;
+    }
     let mut lanes = [identity; LANES];
     // Unlike iterators, these loops make no calls and test for no overflow in a debug build.
     let mut row = 0usize;

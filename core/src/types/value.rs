@@ -86,6 +86,10 @@ pub trait ViewVisitor {
 
     #[inline(always)]
     fn visit_strides(&mut self, _strides: &[isize]) {}
+
+    /// For a view with one axis: the address of its first element, its length, and its stride in bytes.
+    #[inline(always)]
+    fn visit_line(&mut self, _first: usize, _len: usize, _step: isize) {}
 }
 
 /// The free end of a stack buffer that is aligned to [`Cursor::ALIGN`].

@@ -111,6 +111,9 @@ unsafe impl<T: Element, const R: usize, S: Space> Referent for View<T, R, S> {
     #[inline(always)]
     fn visit_referent(&self, visitor: &mut impl ViewVisitor) {
         visitor.visit_strides(&self.header.strides);
+        if let (&[len], &[stride]) = (&self.header.extents[..], &self.header.strides[..]) {
+            visitor.visit_line(self.header.data.addr(), len, stride.wrapping_mul(size_of::<T>() as isize));
+        }
         visitor.visit(self.allocation(), R == 0 || self.header.strides[R - 1] == 1 || self.header.extents[R - 1] <= 1);
     }
 

@@ -63,6 +63,14 @@ impl<T: Element, const R: usize, S: Space> OwnedView<T, R, S> {
         Self::allocate(backend, label, extents, strides, order, zeroed)
     }
 
+    /// A row-major view whose elements are not set, which spares a device the time to clear them.
+    ///
+    /// # Safety
+    /// No element is read, by a kernel, a copy or the host, before it has been written.
+    pub unsafe fn uninit(space: &S, label: &str, extents: [usize; R]) -> Result<Self> {
+        Self::dense(space.backend(), label, extents, Layout::RowMajor.order(space.backend()), false)
+    }
+
     /// A new view with the elements of `source`.
     pub(super) fn copy_of<Q: Space>(
         backend: &Backend,

@@ -150,7 +150,7 @@ fn slices_split_and_sort<S: Space>(space: &S) -> Result<()> {
         x.chunks_mut(2).for_each(|chunk| chunk[0] += 0.5);
         let (low, high) = x.split_at_mut(1 + i % 5);
         std::mem::swap(&mut low[0], &mut high[1]);
-        x.rotate_left(i % 8);
+        x.rotate_left(std::hint::select_unpredictable(i % 3 == 0, i % 8, 1));
         let (mut sorted, mut order) = (x, [0, 1, 2, 3, 4, 5, 6]);
         sorted.sort_by(f64::total_cmp);
         order.sort_by_key(|&k| x[k] as i32);

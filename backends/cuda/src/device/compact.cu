@@ -37,6 +37,8 @@ INLINE void run(const Launch& launch, Body body, Identity, Keep keep, Combine ad
         for (u32 row = 0; row * LANES < in_warp; row++) pack(row * LANES + lane < in_warp && keep(item(row), &value));
     }
     if (lane == 0) counts[warp] = count;
+    // In place, later tiles overwrite this one's input once it publishes. What is staged has arrived; a register may not.
+    if (EACH == 1) __threadfence();
     if (!block_is_whole()) return;
 
     u32 earlier_warps = 0, in_tile = 0;

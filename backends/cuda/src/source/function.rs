@@ -70,8 +70,8 @@ impl Emitter {
     /// The `__global__` function, which rebuilds the captures and hands `calls` to the skeleton.
     pub(super) fn entry(&mut self, name: &str, setup: &Function<'_>, arguments: &Arguments, calls: &str) -> String {
         let parameter = |(k, &ty): (usize, &&Type<'_>)| {
-            // What other lanes write must be read again after a barrier.
-            let is_own = !self.teams || arguments.is_read_only(k);
+            // What other lanes write must be read again after a barrier, and a chain may overwrite its own input.
+            let is_own = !self.teams && !self.chained || arguments.is_read_only(k);
             let restrict = if is_own && matches!(ty.repr(), Repr::Pointer(_)) { " __restrict__" } else { "" };
             format!(",\n    {}{restrict} v{k}", self.types.name(ty))
         };

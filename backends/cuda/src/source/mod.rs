@@ -60,6 +60,8 @@ struct Emitter {
     atomics: bool,
     /// Whether iterations are teams.
     teams: bool,
+    /// As in [`Source`].
+    chained: bool,
     /// As in [`Class`].
     streams: bool,
     checks: Checks,
@@ -91,6 +93,7 @@ impl Source {
         let mut emitter = Emitter {
             weights,
             teams: class.teams().is_some(),
+            chained: launch.reduction.is_some_and(|reduce| reduce.prefixes.is_some()),
             streams: class.streams,
             checks,
             names: names.clone(),
@@ -154,7 +157,7 @@ impl Source {
             name,
             sites: program.sites,
             team: class.teams().map(|widths| widths.team),
-            chained: launch.reduction.is_some_and(|reduce| reduce.prefixes.is_some()),
+            chained: emitter.chained,
             schedule,
             prints: emitter.prints,
             int128,

@@ -18,8 +18,14 @@ const HIGHER_ORDER: [&str; 3] = [
 
 /// The functions of `std` that the library supplies, by module and name. Only `from_fn` is known without its module:
 /// the others are likely names for functions of the user's.
-const STANDARD: [(&str, &str); 5] =
-    [("array", "from_fn"), ("mem", "swap"), ("mem", "replace"), ("cmp", "min"), ("cmp", "max")];
+const STANDARD: [(&str, &str); 6] = [
+    ("array", "from_fn"),
+    ("mem", "swap"),
+    ("mem", "replace"),
+    ("cmp", "min"),
+    ("cmp", "max"),
+    ("hint", "select_unpredictable"),
+];
 
 /// The most arguments for which a function without `#[device]` gets an error in those words.
 const MAX_EXPLAINED_ARGUMENTS: usize = 8;

@@ -10,6 +10,7 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Error, Expr, ExprIndex, Lit, Result, parse_quote_spanned};
 
 use super::expression::member_name;
+use super::pointwise::Pointwise;
 use super::{Code, Translator, unsupported};
 use crate::names::{bare, hidden, hygienic, is_capitalized, parenthesized, private};
 
@@ -62,6 +63,7 @@ pub(crate) struct Environment {
     reaches: Vec<Reach>,
     /// The statements that check the accesses of inner loops.
     inner_reaches: Vec<TokenStream>,
+    pointwise: Pointwise,
 }
 
 impl Environment {
@@ -110,6 +112,7 @@ impl Environment {
             }
         }
         (self.settled, self.captures, self.reaches, self.inner_reaches) = (true, Vec::new(), Vec::new(), Vec::new());
+        self.pointwise = Pointwise::default();
         Ok(())
     }
 
@@ -134,7 +137,18 @@ impl Environment {
                 axis.map_or(quote!(::core::option::Option::None), |axis| quote!(::core::option::Option::Some(#axis)));
             quote!(#reach.access(&#view, #axis, #along, #least, #most);)
         };
-        self.reaches.iter().map(statement).chain(self.inner_reaches.iter().cloned()).collect()
+        self.reaches
+            .iter()
+            .map(statement)
+            .chain(self.inner_reaches.iter().cloned())
+            .chain(self.pointwise.narrowing(reach))
+            .collect()
+    }
+
+    pub(super) fn note_variable(&mut self, variable: usize) {
+        if self.index.contains(&Some(variable)) {
+            self.pointwise.note_index();
+        }
     }
 
     /// Member `k` of the nested pairs in parameter number `parameter`.
@@ -188,7 +202,9 @@ impl Translator<'_> {
             ),
         };
         self.variable(&hidden(Environment::PARAMETERS[parameter]));
-        (Environment::member(parameter, k), parameter == 2)
+        let member = Environment::member(parameter, k);
+        self.environment().pointwise.note_member(&member.rust);
+        (member, parameter == 2)
     }
 
     fn contents(Code { rust, tree }: Code, span: Span) -> Code {
@@ -239,6 +255,10 @@ impl Translator<'_> {
             if let Expr::Array(axes) = &mut index { axes.elems.iter_mut().collect() } else { vec![&mut index] };
         let (holder, is_output) = self.holder(path);
         let mut candidates = vec![Vec::new(); self.environment().index.len()];
+        let in_order = axes.iter().enumerate().all(|(axis, expr)| self.launch_axis(expr) == Some(axis));
+        if in_order && axes.len() == candidates.len() && axes.len() <= 16 {
+            self.environment().pointwise.note_own_access(&holder.rust, axes.len());
+        }
         let mut proved = 0;
         for (axis, expr) in axes.iter_mut().enumerate().take(16) {
             if let Some((along, offset)) = self.shifted(expr) {
@@ -374,6 +394,10 @@ impl Translator<'_> {
             }
             _ => None,
         };
-        self.environment().index = axes.iter().map(variable).collect();
+        let index = Vec::from_iter(axes.iter().map(variable));
+        let has_alias = axes.iter().any(|axis| matches!(axis, Pat::Ident(name) if name.subpat.is_some()));
+        let environment = self.environment();
+        environment.pointwise.is_plain = environment.named_outputs == 0 && !has_alias && !index.contains(&None);
+        environment.index = index;
     }
 }

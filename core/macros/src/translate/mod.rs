@@ -12,6 +12,7 @@ mod inner;
 mod message;
 mod pattern;
 mod place;
+mod pointwise;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -120,6 +121,9 @@ impl<'e> Translator<'e> {
     /// The variable that a name means, if any. Enclosing closures capture it.
     pub(crate) fn variable(&mut self, name: &Ident) -> Option<usize> {
         let variable = self.resolve(name)??;
+        if let Some(environment) = &mut self.environment {
+            environment.note_variable(variable);
+        }
         for (_, captures) in self.closures.iter_mut().filter(|(first, _)| variable < *first) {
             if !captures.contains(&variable) {
                 captures.push(variable);

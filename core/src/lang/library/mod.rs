@@ -212,7 +212,15 @@ pub mod std_functions {
 
     #[device]
     pub fn swap<T: Value + Copy>(left: &mut T, right: &mut T) {
-        *left = replace(right, *left);
+        // The first store waits for the later load. On a GPU, a store stalls if a load of its line is under way.
+        let old = *left;
+        *left = *right;
+        *right = old;
+    }
+
+    #[library(host = std::hint::select_unpredictable)]
+    pub fn select_unpredictable<T: Value + Copy>(condition: bool, if_true: T, if_false: T) -> T {
+        if condition { if_true } else { if_false }
     }
 
     #[device]

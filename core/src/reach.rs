@@ -1,0 +1,129 @@
+//! What a launch learns about a kernel's accesses before it runs.
+
+use std::marker::PhantomData;
+
+use crate::backend::Allocation;
+use crate::lang::describe::{Call, Slot, call};
+use crate::team::Demand;
+use crate::types::{DeviceType, Type, Value, ViewVisitor};
+use crate::{Coordinates, Partition};
+
+/// The orders in which a kernel may run as one loop over the memory of its views. It may if its index only selects its
+/// own element of dense views, which have the extents of the launch.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Dense {
+    pub(crate) row_major: bool,
+    /// Such a loop gives every view a last stride of 1, so the kernel uses none in any other way.
+    pub(crate) column_major: bool,
+}
+
+/// The box of indices of a launch, narrowed to those whose provable accesses are in range.
+#[doc(hidden)]
+pub struct Reach<'a> {
+    /// The launch's own box, as first and one-past-last index.
+    pub(crate) launch: (&'a [usize], &'a [usize]),
+    pub(crate) start: &'a mut [usize],
+    pub(crate) end: &'a mut [usize],
+    pub(crate) refusal: Option<String>,
+    pub(crate) demand: Demand,
+    pub(crate) dense: Dense,
+}
+
+impl Reach<'_> {
+    /// Axis `axis` of `view` is accessed at the index along `along` plus `least..=most`. An `axis` of `None` means
+    /// that the whole index is used.
+    #[inline(always)]
+    pub fn access<T: DeviceType>(&mut self, view: &T, axis: Option<usize>, along: usize, least: i32, most: i32) {
+        let Some(extents) = view.view_extents() else { return };
+        let (axes, along) = axis.map_or((0..extents.len(), 0), |axis| (axis..axis + 1, along));
+        for (axis, along) in axes.zip(along..) {
+            self.start[along] = self.start[along].max(least.min(0).unsigned_abs() as usize);
+            self.end[along] = self.end[along].min(extents[axis].saturating_add_signed(-(most as isize)));
+        }
+    }
+
+    /// Axis `axis` of `view` is accessed by an inner loop that stays below `end`, if that is known.
+    #[inline(always)]
+    pub fn inner<T: DeviceType>(&mut self, view: &T, axis: usize, end: Option<usize>) {
+        if view.view_extents().is_some_and(|extents| end.is_none_or(|end| end > extents[axis])) {
+            self.end.fill(0);
+        }
+    }
+
+    /// The value of a loop's end, if it is a `usize`.
+    #[inline(always)]
+    pub fn size<T: Value>(&self, end: &T) -> Option<usize> {
+        let is_size = const { matches!(T::TYPE, Type::Scalar(crate::ir::ScalarType::Unsigned(usize::BITS))) };
+        // SAFETY: the value is such an integer.
+        is_size.then(|| unsafe { *std::ptr::from_ref(end).cast() })
+    }
+
+    /// The value of a loop's end that asks a view for its length, or for its extent along an axis that it has.
+    #[inline(always)]
+    pub fn measure<T: DeviceType, R: Value, D>(
+        &self,
+        view: &T,
+        axis: Option<usize>,
+        end: impl FnOnce() -> Call<R, D>,
+    ) -> Option<usize> {
+        view.view_extents().filter(|extents| axis.is_none_or(|axis| axis < extents.len()))?;
+        self.size(&call(end(), Slot::NEW))
+    }
+
+    /// The kernel uses its index only to select its own element of views. `own` and `other` then follow for each
+    /// capture and output.
+    #[inline(always)]
+    pub fn pointwise(&mut self) -> bool {
+        let applies = self.launch.0.len() > 1 && self.launch.0.iter().all(|&start| start == 0);
+        self.dense = Dense { row_major: applies, column_major: applies };
+        applies
+    }
+
+    /// A pointwise kernel indexes `view` with its whole index.
+    #[inline(always)]
+    pub fn own<T: DeviceType>(&mut self, view: &T) {
+        struct Strides<'a>(&'a [usize], &'a mut Dense);
+        impl ViewVisitor for Strides<'_> {
+            fn visit(&mut self, _: &Allocation, _: bool) {}
+
+            #[inline(always)]
+            fn visit_strides(&mut self, strides: &[isize]) {
+                let follows = |size: usize, (&extent, &stride): (&usize, &isize)| {
+                    (extent == 1 || stride == size as isize).then(|| size * extent)
+                };
+                self.1.row_major &= self.0.iter().zip(strides).try_rfold(1, follows).is_some();
+                self.1.column_major &= self.0.iter().zip(strides).try_fold(1, follows).is_some();
+            }
+        }
+        if T::IS_VIEW && view.view_extents() == Some(self.launch.1) {
+            view.visit_views(&mut Strides(self.launch.1, &mut self.dense));
+        } else {
+            self.dense = Dense::default();
+        }
+    }
+
+    /// A pointwise kernel uses `value` in another way.
+    #[inline(always)]
+    pub fn other<T: DeviceType>(&mut self, value: &T) {
+        struct Views<'a>(&'a mut Dense);
+        impl ViewVisitor for Views<'_> {
+            #[inline(always)]
+            fn visit(&mut self, _: &Allocation, _: bool) {
+                self.0.column_major = false;
+            }
+        }
+        value.visit_views(&mut Views(&mut self.dense));
+    }
+
+    /// Checks that an output has a piece for each index, and counts its scratch.
+    #[inline(always)]
+    pub fn partition<I: Coordinates>(&mut self, output: &impl Partition<I>, _: PhantomData<I>) {
+        // SAFETY: all-zero bytes are an element.
+        let mut last: I = unsafe { std::mem::zeroed() };
+        last.as_mut_slice().iter_mut().zip(self.launch.1).for_each(|(last, end)| *last = end - 1);
+        if !output.has_piece(last) {
+            self.refusal = Some(format!("the range ends at {:?}, but {}", self.launch.1, output.describe()));
+        }
+        output.reserve(&mut self.demand);
+    }
+}
