@@ -84,6 +84,7 @@ const CUDA: Program = Program {
         "cuda/runtime.cuh",
         "cuda/sorting.cuh",
         "cuda/scans.cuh",
+        "cuda/selections.cuh",
         "cuda/support.cuh",
         "cuda/vectors.cuh",
         "compaction.hpp",

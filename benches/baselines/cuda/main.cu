@@ -8,6 +8,7 @@
 #include "runtime.cuh"
 #include "sorting.cuh"
 #include "scans.cuh"
+#include "selections.cuh"
 #include "vectors.cuh"
 
 int main(int argc, char** argv) {
@@ -40,6 +41,9 @@ int main(int argc, char** argv) {
         {"scan_u32", scan<uint32_t>},
         {"scan_f64", scan<double>},
         {"copy_if_u32", copy_if},
+        {"unique_copy", unique_copy},
+        {"remove_if", remove_ones},
+        {"reduce_by_key", sum_pairs},
         {"upload", upload},
         {"download", download},
         {"nbody_f32", nbody},

@@ -1,4 +1,4 @@
-//! The algorithms that have no peer of their own, beside the speed of memory for the fewest bytes that they must move.
+//! The other algorithms, beside the speed of memory for the fewest bytes that they must move.
 
 use std::fmt::Debug;
 

@@ -15,6 +15,7 @@ mod scans;
 mod shapes;
 mod solver;
 mod sorting;
+mod spaces;
 mod streaming;
 mod vectors;
 
@@ -37,6 +38,7 @@ const FAMILIES: &[fn() -> Vec<Workload>] = &[
     solver::workloads,
     shapes::workloads,
     library::workloads,
+    spaces::workloads,
 ];
 
 /// The workloads that `names` lists, in any case, or all of them if it is empty.
