@@ -47,8 +47,10 @@ pub(crate) fn admit<I: Coordinates, B: Run<I>>(
     let mut reach = Reach { launch, start: start.as_mut_slice(), end: end.as_mut_slice(), refusal, demand, dense };
     body.narrow(&mut reach);
     let Reach { refusal, demand, dense, .. } = reach;
+    // A flat loop takes every provable access as proved, those of inner loops too.
+    let may_flatten = bounds.team.is_none() && (start, end) == (bounds.start, bounds.end);
     match refusal.or_else(|| demand.refusal(bounds.team.is_some(), max_scratch)) {
-        None => Ok(((start, end), demand, if bounds.team.is_none() { dense } else { Dense::default() })),
+        None => Ok(((start, end), demand, if may_flatten { dense } else { Dense::default() })),
         Some(refusal) => Err(invalid!("cannot launch {label:?}: {refusal}")),
     }
 }

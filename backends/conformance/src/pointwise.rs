@@ -5,7 +5,12 @@ use granum::{OwnedView, Result, View};
 
 use crate::support::{assert_elements, fault_of};
 
-cases!(own_elements_meet_in_any_layouts, other_uses_of_the_index_keep_their_meaning, a_smaller_view_is_still_a_fault);
+cases!(
+    own_elements_meet_in_any_layouts,
+    other_uses_of_the_index_keep_their_meaning,
+    a_smaller_view_is_still_a_fault,
+    an_inner_loop_is_still_checked
+);
 
 const LAYOUTS: [Layout; 2] = [Layout::RowMajor, Layout::ColumnMajor];
 
@@ -61,5 +66,22 @@ fn a_smaller_view_is_still_a_fault<S: Space>(space: &S) -> Result<()> {
     let (a, mut b) = (numbered(space, [2, 1], Layout::RowMajor)?, numbered(space, [1, 2], Layout::RowMajor)?);
     let fault = fault_of(space, space.parallel_for("copy", [0..1, 0..2], kernel!(|[i, j]| b[[i, j]] = a[[i, j]])));
     assert_eq!(fault.cause.to_string(), r#"index [0, 1] is outside view "numbers" with extents [2, 1]"#);
+    Ok(())
+}
+
+fn an_inner_loop_is_still_checked<S: Space>(space: &S) -> Result<()> {
+    let whole = numbered(space, [9], Layout::RowMajor)?;
+    let (table, mut b) = (whole.subview(..4)?, numbered(space, [3, 50], Layout::RowMajor)?);
+    let mut add = |terms: usize| {
+        let kernel = kernel!(|[i, j]| {
+            for k in 0..terms {
+                b[[i, j]] += table[k];
+            }
+        });
+        space.parallel_for("add", [0..3, 0..50], kernel)
+    };
+    add(4)?;
+    let fault = fault_of(space, add(5));
+    assert_eq!(fault.cause.to_string(), r#"index [4] is outside view "numbers" with extents [4]"#);
     Ok(())
 }
