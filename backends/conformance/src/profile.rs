@@ -19,6 +19,7 @@ cases![
     a_failed_launch_still_ends,
     a_steady_launch_makes_no_allocation_and_no_fence,
     a_dropped_subscription_hears_nothing,
+    a_subscriber_that_panics_interrupts_nothing,
 ];
 
 /// Writes down the events of one thread, since other tests run beside it.
@@ -209,5 +210,25 @@ fn a_dropped_subscription_hears_nothing<S: Space>(space: &S) -> Result<()> {
     drop(open);
     assert_eq!(*log.begun.lock().unwrap(), [(Kind::Region, "open".to_owned(), 0)]);
     assert!(log.open.lock().unwrap().is_empty());
+    Ok(())
+}
+
+fn a_subscriber_that_panics_interrupts_nothing<S: Space>(space: &S) -> Result<()> {
+    struct Panics(ThreadId);
+    impl Subscriber for Panics {
+        fn begin(&self, event: &Event) {
+            if event.thread.id() == self.0 {
+                std::panic::resume_unwind(Box::new(()));
+            }
+        }
+
+        fn end(&self, event: &Event, _: Instant) {
+            self.begin(event);
+        }
+    }
+    let _subscription = profile::subscribe(Arc::new(Panics(thread::current().id())));
+    let x = View::<u32, 1, S>::from_slice(space, "x", &[1, 2, 3])?;
+    assert_eq!(space.parallel_reduce("sum", 0..3, Sum, kernel!(|i| x[i]))?, 6);
+    assert_eq!(x.to_vec()?, [1, 2, 3]);
     Ok(())
 }

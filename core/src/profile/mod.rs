@@ -29,6 +29,13 @@ pub use self::nvtx::Nvtx;
 #[cfg(feature = "tracing")]
 pub use self::tracing::Tracing;
 
+/// Calls a user's code, whose panic ends here once the panic hook has reported it. A backend may be between queueing
+/// work and waiting for it, where unwinding would end the borrows that the work relies on.
+fn shielded<T>(call: impl FnOnce() -> T) -> Option<T> {
+    // Dropping the payload could panic in turn.
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(call)).map_err(std::mem::forget).ok()
+}
+
 /// Takes a lock whose data stays usable after a panic.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)

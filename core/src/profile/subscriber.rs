@@ -5,11 +5,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Instant;
 
-use super::{Event, Queue};
+use super::{Event, Queue, shielded};
 
 /// Hears of the regions and operations of all threads.
 ///
-/// Its methods may be called while a backend holds a lock, so they must not call Granum, and should not panic.
+/// Its methods may be called while a backend holds a lock, so they must not call Granum. A panic in one is caught,
+/// and the operation goes on.
 pub trait Subscriber: Send + Sync {
     /// An event begins on the calling thread.
     fn begin(&self, _event: &Event) {}
@@ -26,6 +27,39 @@ pub trait Subscriber: Send + Sync {
     ///
     /// The call comes later and on any thread, at the latest in [`flush`](super::flush).
     fn device(&self, _event: &Event, _queue: &Queue, _time: Range<Instant>) {}
+}
+
+/// A subscriber that never unwinds. It is empty only while it is dropped.
+struct Shielded(Option<Arc<dyn Subscriber>>);
+
+impl Shielded {
+    fn call<T>(&self, method: impl FnOnce(&dyn Subscriber) -> T) -> Option<T> {
+        shielded(|| self.0.as_deref().map(method)).flatten()
+    }
+}
+
+impl Subscriber for Shielded {
+    fn begin(&self, event: &Event) {
+        self.call(|inner| inner.begin(event));
+    }
+
+    fn end(&self, event: &Event, at: Instant) {
+        self.call(|inner| inner.end(event, at));
+    }
+
+    fn times_devices(&self) -> bool {
+        self.call(|inner| inner.times_devices()) == Some(true)
+    }
+
+    fn device(&self, event: &Event, queue: &Queue, time: Range<Instant>) {
+        self.call(|inner| inner.device(event, queue, time));
+    }
+}
+
+impl Drop for Shielded {
+    fn drop(&mut self) {
+        shielded(|| drop(self.0.take()));
+    }
 }
 
 static SUBSCRIBERS: RwLock<Vec<Arc<dyn Subscriber>>> = RwLock::new(Vec::new());
@@ -48,6 +82,7 @@ pub(super) fn subscribers() -> Vec<Arc<dyn Subscriber>> {
 
 /// Tells `subscriber` of each event that begins before the result is dropped.
 pub fn subscribe(subscriber: Arc<dyn Subscriber>) -> Subscription {
+    let subscriber: Arc<dyn Subscriber> = Arc::new(Shielded(Some(subscriber)));
     SUBSCRIBERS.write().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(&subscriber));
     INTEREST.fetch_add(1, Relaxed);
     Subscription(subscriber)

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Once};
 use std::time::Instant;
 
 use super::subscriber::is_off;
-use super::{Event, lock, setting, span};
+use super::{Event, lock, setting, shielded, span};
 
 /// A queue of a device, which runs one piece of work at a time.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -74,7 +74,7 @@ impl Due {
     /// Delivers the times of each queue in order, up to the first that is not `ready`.
     fn deliver(&mut self, ready: impl Fn(&(dyn Timer + 'static)) -> bool) {
         let mut busy = Vec::new();
-        self.pieces.retain(|Piece { event, queue, timer }| {
+        let is_kept = |Piece { event, queue, timer }: &Piece| {
             if busy.contains(queue) {
                 return true;
             }
@@ -87,7 +87,8 @@ impl Due {
                 interested.for_each(|subscriber| subscriber.device(event, queue, time.clone()));
             }
             false
-        });
+        };
+        shielded(|| self.pieces.retain(is_kept));
         self.unfinished = self.pieces.len();
     }
 }
