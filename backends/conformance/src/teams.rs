@@ -17,6 +17,7 @@ cases!(
     scratch_is_zeroed_aligned_and_disjoint,
     scratch_has_the_reported_limit,
     a_league_is_reduced,
+    a_domain_that_claims_to_be_a_league_gets_teams,
     bad_sizes_are_refused,
     a_fault_in_part_of_a_team_is_reported,
     nested_loops_check_their_outputs,
@@ -206,6 +207,24 @@ fn a_league_is_reduced<S: Space>(space: &S) -> Result<()> {
     let least = (5..600).min_by(|&a, &b| item(a).total_cmp(&item(b))).map(|i| (item(i), [i / 5, i % 5]));
     assert_eq!(reduce(1..120)?, (in_documented_order(595, 0.0, |a, b| a + b, |i| item(5 + i)), least, 0));
     assert_eq!(reduce(0..0)?, (0.0, None, 1));
+    Ok(())
+}
+
+fn a_domain_that_claims_to_be_a_league_gets_teams<S: Space>(space: &S) -> Result<()> {
+    struct Teamless;
+    impl granum::Domain for Teamless {
+        type Index = usize;
+        const IS_LEAGUE: bool = true;
+
+        fn corners(&self) -> (usize, usize) {
+            (0, 300)
+        }
+    }
+    let (expected, mut total) = ((0..300).map(|i| i + 45).sum(), View::<usize, 0, S>::zeros(space, "total", [])?);
+    let kernel = || kernel!(|i: usize| i + lane_reduce(0..10, Sum, |j| j));
+    assert_eq!(space.parallel_reduce("claimed", Teamless, Sum, kernel())?, expected);
+    space.parallel_reduce_into("claimed", Teamless, Sum, &mut total, kernel())?;
+    assert_eq!(total.to_vec()?, [expected]);
     Ok(())
 }
 
