@@ -81,7 +81,7 @@ pub mod __private {
     pub use crate::lang::index::{At, Builtin, ByImpl, DeviceIndex, DeviceIndexMut, Proved, Read, Write, at};
     pub use crate::lang::library::{Attempt, Failure, Inclusive, IntoWalk, Walk, chunk_index, methods, std_functions};
     pub use crate::lang::syntax;
-    pub use crate::partition::WrittenByKernel;
+    pub use crate::partition::{WrittenByKernel, written};
     pub use crate::reach::Reach;
     pub use crate::types::{Cursor, Field, Referent, Type, Value, Variant, ViewVisitor};
     pub use granum_macros::library;

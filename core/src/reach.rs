@@ -50,9 +50,9 @@ impl Reach<'_> {
         }
     }
 
-    /// The value of a loop's end, if it is a `usize`.
+    /// The value of a loop's end, if it is a `usize`. As a method of `&self`, a user's trait could take its place.
     #[inline(always)]
-    pub fn size<T: Value>(&self, end: &T) -> Option<usize> {
+    pub fn size<T: Value>(end: &T) -> Option<usize> {
         let is_size = const { matches!(T::TYPE, Type::Scalar(crate::ir::ScalarType::Unsigned(usize::BITS))) };
         // SAFETY: the value is such an integer.
         is_size.then(|| unsafe { *std::ptr::from_ref(end).cast() })
@@ -61,13 +61,12 @@ impl Reach<'_> {
     /// The value of a loop's end that asks a view for its length, or for its extent along an axis that it has.
     #[inline(always)]
     pub fn measure<T: DeviceType, R: Value, D>(
-        &self,
         view: &T,
         axis: Option<usize>,
         end: impl FnOnce() -> Call<R, D>,
     ) -> Option<usize> {
         view.view_extents().filter(|extents| axis.is_none_or(|axis| axis < extents.len()))?;
-        self.size(&call(end(), Slot::NEW))
+        Self::size(&call(end(), Slot::NEW))
     }
 
     /// The kernel uses its index only to select its own element of views. `own` and `other` then follow for each

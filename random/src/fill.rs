@@ -87,7 +87,7 @@ impl<G: Seeded, D: DeviceType> Fill<G, D> {
         let mut flat = view.reshaped_mut([len])?;
         // SAFETY: a group is `N` elements with no padding, since `A` is larger than a byte only if they take 16.
         let done = match unsafe { flat.reinterpreted_mut::<Group<T, N, A>>() } {
-            Some(mut groups) if const { D::REJECTS && S::HOST } && matches!(space.backend(), Backend::Host(_)) => {
+            Some(mut groups) if const { D::REJECTS.0 && S::HOST } && matches!(space.backend(), Backend::Host(_)) => {
                 self.hopefully(space, &mut groups)? * N
             }
             Some(mut groups) => {

@@ -112,9 +112,10 @@ fn take_host(attributes: &mut Vec<Attribute>) -> bool {
         > 0
 }
 
-/// An impl without `#[device]` lacks this method, so it cannot override a function and leave its sibling behind.
+/// An impl without `#[device]` lacks this method, so it cannot override a function and leave its sibling behind. The
+/// parameter keeps code that does not name `__private` from writing the method by hand.
 fn marker() -> TokenStream {
-    quote!(#[doc(hidden)] fn impl_marked_as_device() where Self: ::core::marker::Sized)
+    quote!(#[doc(hidden)] fn impl_marked_as_device(_: ::granum::__private::Trust) where Self: ::core::marker::Sized)
 }
 
 /// A trait has this beside each `#[host]` function, so an impl cannot make another one `#[host]`: the host would run
@@ -122,7 +123,7 @@ fn marker() -> TokenStream {
 fn host_marker(attributes: &[Attribute], function: &syn::Ident) -> TokenStream {
     let conditions = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
     let (name, allow) = (format_ident!("{function}_marked_as_host", span = function.span()), allow_all());
-    quote_spanned!(function.span()=> #(#conditions)* #[doc(hidden)] #allow fn #name() where Self: ::core::marker::Sized {})
+    quote_spanned!(function.span()=> #(#conditions)* #[doc(hidden)] #allow fn #name(_: ::granum::__private::Trust) where Self: ::core::marker::Sized {})
 }
 
 fn implementation(mut block: ItemImpl, library: bool) -> Result<TokenStream> {
@@ -134,8 +135,15 @@ fn implementation(mut block: ItemImpl, library: bool) -> Result<TokenStream> {
     let has_twin = operator || indexing || TWINS.contains(&name.as_str());
 
     let (mut siblings, generics) = (Vec::new(), block.generics.clone());
+    // Whether the impl's functions could replace those that a device would run.
+    let overrides = implemented.is_some() && !(library || has_twin);
     let mut kept = Vec::new();
     for mut item in std::mem::take(&mut block.items) {
+        if let (ImplItem::Macro(call), true) = (&item, overrides) {
+            let message =
+                "`#[device]` cannot see the functions that a macro writes: let the macro write the whole `impl`";
+            siblings.push(Error::new_spanned(call, message).into_compile_error());
+        }
         if let ImplItem::Fn(function) = &mut item
             && !take_host(&mut function.attrs)
         {
@@ -163,10 +171,7 @@ fn implementation(mut block: ItemImpl, library: bool) -> Result<TokenStream> {
             if library {
                 continue;
             }
-        } else if let ImplItem::Fn(function) = &item
-            && implemented.is_some()
-            && !(library || has_twin)
-        {
+        } else if let (ImplItem::Fn(function), true) = (&item, overrides) {
             siblings.push(host_marker(&function.attrs, &function.sig.ident));
         }
         kept.push(item);

@@ -47,7 +47,7 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
     let parameter = |k: usize| quote!(s::Binding(P::Bind { variable: #k, by_ref: false, mutable: false, inner: &P::Wild }, Some(#k)));
     let parameters = (0..Environment::PARAMETERS.len()).map(parameter);
     let description = translator.description(
-        quote!(#signature.check(#dead);),
+        quote!(::granum::__private::Signature::check(&#signature, #dead);),
         quote!(name: "kernel", line: #line, track_caller: false, parameters: &[#(#parameters),*], result: Some(3), body: #tree),
     );
 
@@ -70,7 +70,7 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
             #style
             #host,
             #allow
-            |#signature, #describer| { #signature.describe(#describer); #description },
+            |#signature, #describer| { ::granum::__private::Signature::describe(&#signature, #describer); #description },
             #[inline(always)]
             #allow
             |#captures_name, #outputs_name, #reach, #marker| { #(#covers)* #narrowing },

@@ -15,7 +15,7 @@ pub use indices::{Selected, UniqueIndices};
 pub use regular::{Elements, Lanes, Tiles};
 pub use segments::{Offsets, Segments};
 pub use slab::OtherSlabs;
-pub use sugar::WrittenByKernel;
+pub use sugar::{WrittenByKernel, written};
 
 use crate::reach::Reach;
 use crate::team::Demand;

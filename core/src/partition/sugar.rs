@@ -42,3 +42,10 @@ pub trait WrittenByKernel {
     }
 }
 impl<T: ?Sized> WrittenByKernel for T {}
+
+/// Admits only a view, whose indices reach distinct elements, since a user's method can hide `written_by_kernel`.
+#[doc(hidden)]
+#[inline(always)]
+pub fn written<T, const R: usize, S>(view: SubViewMut<'_, T, R, S>) -> SubViewMut<'_, T, R, S> {
+    view
+}

@@ -3,6 +3,7 @@
 use granum::math::{exp, ln, ln_of_normal};
 use granum::prelude::*;
 
+use super::Rejects;
 use super::invalid::Parameters;
 use super::uniform::positive_unit;
 use crate::{Distribution, Generator, InvalidParameter};
@@ -73,7 +74,7 @@ impl<T: Real> Gamma<T> {
 
 #[device]
 impl<T: Real> Distribution<T> for Gamma<T> {
-    const REJECTS: bool = true;
+    const REJECTS: Rejects = Rejects(true);
 
     fn sample<G: Generator>(&self, generator: &mut G) -> T {
         let mut value = loop {

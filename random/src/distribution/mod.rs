@@ -17,13 +17,16 @@ pub use uniform::{Bernoulli, Integers, Standard, Uniform};
 
 use crate::Generator;
 
+/// Whether a host's fills use `attempt`. Other crates cannot name this type, since an `attempt` that disagreed with
+/// `sample_pair` would give a host other numbers than a device.
+pub struct Rejects(pub(crate) bool);
+
 /// A way to turn random bits into values of `T`.
 #[device]
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a distribution of `{T}`")]
 pub trait Distribution<T: Element>: DeviceType {
-    /// Whether [`attempt`](Self::attempt) is worth its while.
     #[doc(hidden)]
-    const REJECTS: bool = false;
+    const REJECTS: Rejects = Rejects(false);
 
     /// Draws a value.
     fn sample<G: Generator>(&self, generator: &mut G) -> T;

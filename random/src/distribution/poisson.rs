@@ -6,6 +6,7 @@ use granum::math::{exp, ln};
 use granum::prelude::*;
 use granum::unrolled;
 
+use super::Rejects;
 use super::invalid::Parameters;
 use super::uniform::positive_unit;
 use crate::{Distribution, Generator, InvalidParameter};
@@ -116,7 +117,7 @@ impl Poisson {
 
 #[device]
 impl Distribution<u64> for Poisson {
-    const REJECTS: bool = true;
+    const REJECTS: Rejects = Rejects(true);
 
     fn sample<G: Generator>(&self, generator: &mut G) -> u64 {
         let count = if self.mean < LARGE_MEAN { self.invert(generator.uniform()) } else { self.reject(generator) };

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use granum::prelude::*;
 
+use super::Rejects;
 use super::invalid::Parameters;
 use crate::rounds::wide_product;
 use crate::{Distribution, Generator, InvalidParameter};
@@ -140,7 +141,7 @@ fn up_to<W: Int>(span: W, mut product: impl FnMut() -> (W, W)) -> W {
 
 #[device]
 impl<T: Int> Distribution<T> for Integers<T> {
-    const REJECTS: bool = true;
+    const REJECTS: Rejects = Rejects(true);
 
     fn sample<G: Generator>(&self, generator: &mut G) -> T {
         let span = self.span;

@@ -126,7 +126,7 @@ impl Environment {
                 quote_spanned!(expr.span()=> #private::capture(&#expr))
             }
         };
-        let output = |(FreePath { expr, .. }, _): &(FreePath, _)| quote_spanned!(expr.span()=> { use ::granum::__private::WrittenByKernel as _; #expr.written_by_kernel() });
+        let output = |(FreePath { expr, .. }, _): &(FreePath, _)| quote_spanned!(expr.span()=> ::granum::__private::written({ #[allow(unused_imports)] use ::granum::__private::WrittenByKernel as _; #expr.written_by_kernel() }));
         (self.captures.iter().map(capture).collect(), self.outputs.iter().map(output).collect())
     }
 

@@ -10,17 +10,17 @@ use syn::{Expr, ExprCall, ExprPath, Pat, RangeLimits};
 
 use super::call::is_associated;
 use super::{Translator, preamble};
-use crate::names::{bare, hidden, sibling};
+use crate::names::{bare, sibling};
 
 impl Translator<'_> {
     /// An expression for the narrowing closure that gives `end` as an `Option<usize>`, if `end` is uniform.
     pub(super) fn uniform_end(&mut self, end: &Expr) -> Option<TokenStream> {
-        let (reach, has_items) = (hidden("reach"), self.environment.as_ref()?.has_items);
+        let (reach, has_items) = (quote!(::granum::__private::Reach), self.environment.as_ref()?.has_items);
         match (bare(end), self.free_path(end)) {
             (_, Some(path)) => {
                 let (member, _) = self.holder(&path);
                 let member = member.rust;
-                Some(quote!(#reach.size(&#member)))
+                Some(quote!(#reach::size(&#member)))
             }
             (Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(literal), .. }), _) => {
                 literal.base10_parse::<usize>().ok().map(|end| quote!(::core::option::Option::Some(#end)))
@@ -28,7 +28,7 @@ impl Translator<'_> {
             (Expr::Path(path), _)
                 if !has_items && path.path.get_ident().is_none_or(|name| self.resolve(name).is_none()) =>
             {
-                Some(quote!(#reach.size(&#path)))
+                Some(quote!(#reach::size(&#path)))
             }
             (Expr::MethodCall(call), _) if !has_items => {
                 let axis = match Vec::from_iter(&call.args)[..] {
@@ -41,7 +41,7 @@ impl Translator<'_> {
                 let member = self.holder(&self.free_path(&call.receiver)?).0.rust;
                 // A trait of the user's may hide the view's own method, so the loop's very call gives the end.
                 let (method, arguments, preamble) = (sibling(&call.method), &call.args, preamble());
-                Some(quote!(#reach.measure(&#member, #axis, || { #preamble (*#member).#method(#arguments) })))
+                Some(quote!(#reach::measure(&#member, #axis, || { #preamble (*#member).#method(#arguments) })))
             }
             _ => None,
         }
