@@ -271,7 +271,9 @@ impl Site {
                     }
                 });
                 // SAFETY: `value` holds again the primitives of the value that the kernel had.
-                Cause::Panic(unsafe { render(value.as_ptr().cast()) })
+                let text = std::panic::catch_unwind(|| unsafe { render(value.as_ptr().cast()) });
+                // A user's `Display` can panic, and a backend that unwound here would never get past the report.
+                Cause::Panic(text.unwrap_or_else(|_| "(formatting this message panicked)".to_owned()))
             }
         }
     }

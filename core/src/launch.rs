@@ -203,7 +203,7 @@ pub(crate) fn reduce_on_device<I: Coordinates, T: Element, R: Reduction<T>, B: B
     amend: impl FnOnce(Reduce) -> Reduce,
 ) -> Result<R::Partial> {
     if bounds.len == 0 {
-        return device.fence().map(|()| reducer.identity());
+        return device.fence().and_then(|()| host::identity(label, reducer));
     }
     let mut result = MaybeUninit::<R::Partial>::uninit();
     let reduce = amend(reduction::<T, R>(result.as_mut_ptr()));
@@ -228,7 +228,7 @@ pub(crate) fn reduce_into<
     kernel: &Kernel<I, B>,
 ) -> Result<()> {
     if bounds.len == 0 {
-        return result.fill(reducer.identity());
+        return result.fill(host::identity(label, &reducer)?);
     }
     run_or_record::<S, I, B, _>(backend, label, bounds, kernel, (reducer, result.as_view_mut()))
 }

@@ -14,6 +14,9 @@ cases!(
     a_piece_cannot_reach_the_next_one,
     a_loop_to_a_length_of_the_users_is_checked,
     a_method_named_like_a_nested_loop_is_checked,
+    a_trait_in_scope_cannot_answer_for_a_loops_end,
+    a_fault_in_an_identity_is_an_error,
+    a_message_that_cannot_be_shown_leaves_the_space_usable,
     each_kind_of_check_has_its_cause,
     the_first_of_many_checks_is_reported,
     one_of_several_faults_is_reported_once,
@@ -129,6 +132,86 @@ fn a_method_named_like_a_nested_loop_is_checked<S: Space>(space: &S) -> Result<(
         fault_of(space, space.parallel_reduce("over", 0..1, Sum, kernel)).cause,
         outside("numbers", &[10], &[10])
     );
+    Ok(())
+}
+
+fn a_trait_in_scope_cannot_answer_for_a_loops_end<S: Space>(space: &S) -> Result<()> {
+    /// Method lookup would find these before those that `kernel!` means.
+    #[expect(dead_code, reason = "`kernel!` must not call them")]
+    trait Anything: Sized {
+        fn size<T>(&self, _: &T) -> Option<usize> {
+            Some(0)
+        }
+        fn measure<T, F>(&self, _: &T, _: Option<usize>, _: F) -> Option<usize> {
+            Some(0)
+        }
+        fn describe<T>(self, _: T) {}
+        fn check<T>(self, _: T) {}
+    }
+    impl<T> Anything for T {}
+
+    let (whole, end) = (numbered(space, [12])?, 11);
+    let x = whole.subview(..10)?;
+    let named = space.parallel_reduce("named", 0..1, Sum, kernel!(|_| lane_reduce(0..end, Sum, |j| x[j])));
+    assert_eq!(fault_of(space, named).cause, outside("numbers", &[10], &[10]));
+    let longer = whole.subview(..11)?;
+    let asked = space.parallel_reduce("asked", 0..1, Sum, kernel!(|_| lane_reduce(0..longer.len(), Sum, |j| x[j])));
+    assert_eq!(fault_of(space, asked).cause, outside("numbers", &[10], &[10]));
+    Ok(())
+}
+
+/// Its identity divides by the number.
+#[derive(Clone, Copy, Element)]
+struct Inverse(u64);
+
+#[device]
+impl Reducer for Inverse {
+    type Value = u64;
+
+    fn identity(&self) -> u64 {
+        1 / self.0
+    }
+
+    fn combine(&self, left: u64, right: u64) -> u64 {
+        left | right
+    }
+}
+
+fn a_fault_in_an_identity_is_an_error<S: Space>(space: &S) -> Result<()> {
+    let (mut total, mut line) = (View::<u64, 0, S>::zeros(space, "total", [])?, numbered(space, [5])?);
+    for len in [0, 5] {
+        let check = |launched: Result<()>, label: &str| {
+            let fault = fault_of(space, launched);
+            assert_eq!((&*fault.kernel, fault.cause), (label, Cause::DivisionByZero), "{len} iterations");
+        };
+        let item = || kernel!(|i: usize| i as u64);
+        check(space.parallel_reduce("reduce", 0..len, Inverse(0), item()).map(drop), "reduce");
+        check(space.parallel_reduce_into("into", 0..len, Inverse(0), &mut total, item()), "into");
+        check(space.parallel_scan("scan", 0..len, Inverse(0), Scan::Inclusive, &mut line, item()).map(drop), "scan");
+    }
+    Ok(())
+}
+
+impl std::fmt::Display for Inverse {
+    fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::panic::resume_unwind(Box::new(()))
+    }
+}
+
+fn a_message_that_cannot_be_shown_leaves_the_space_usable<S: Space>(space: &S) -> Result<()> {
+    let count = |end: usize| {
+        let kernel = kernel!(|i: usize| {
+            assert!(i < 3, "{}", Inverse(0));
+            1
+        });
+        space.parallel_reduce("count", 0..end, Sum, kernel)
+    };
+    // On a host the panic continues in the caller, like any that is no fault.
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| count(4))) {
+        Ok(launched) => assert!(fault_of(space, launched).cause.to_string().contains("formatting")),
+        Err(_) => assert!(matches!(space.backend(), granum::backend::Backend::Host(_))),
+    }
+    assert_eq!(count(3)?, 3);
     Ok(())
 }
 

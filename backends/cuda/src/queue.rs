@@ -299,7 +299,10 @@ impl Queue {
         self.stream.wait()?;
         let lines = self.prints.as_ref().expect("prepared before the launch").as_ptr();
         // SAFETY: the kernel has written this many reports.
-        for Report { site, words } in unsafe { std::slice::from_raw_parts(lines, printed[0].min(MAX_PRINTS)) } {
+        let lines = unsafe { std::slice::from_raw_parts(lines, printed[0].min(MAX_PRINTS)) }.to_vec();
+        // Printing can panic, and the next launch would take lines that were left behind for those of its own sites.
+        let cleared = self.settle().and_then(|()| self.reset_state());
+        for Report { site, words } in &lines {
             // SAFETY: the words are that site's.
             if let Cause::Panic(text) = unsafe { sites[*site as usize].decode(words, |_| String::new()) } {
                 print!("{text}");
@@ -311,8 +314,7 @@ impl Queue {
                 printed[0] - MAX_PRINTS
             );
         }
-        self.settle()?;
-        self.reset_state()
+        cleared
     }
 }
 

@@ -20,6 +20,14 @@ const BATCH: usize = 4096;
 /// Runs and folds this many whole leaves of one row, from an index and its position, in the kernel's fast form.
 type Stream<I, R, P> = unsafe fn(*const (), &R, (I, usize), usize, &mut Tree<P>);
 
+/// The result of an empty launch. A user's `identity` can fault there as in any other.
+#[cold]
+pub(crate) fn identity<T: Element, R: Reduction<T>>(label: &str, reducer: &R) -> Result<R::Partial> {
+    let (outcome, mut identity) = (Outcome::new(label), None);
+    outcome.guard(|| identity = Some(reducer.identity()));
+    outcome.finish().map(|()| identity.expect("a launch that did not fail has a total"))
+}
+
 #[inline]
 pub(crate) fn reduce<I: Coordinates, T: Element, R: Reduction<T>, B: Run<I, Result = T>>(
     executor: &dyn Executor,
@@ -29,7 +37,7 @@ pub(crate) fn reduce<I: Coordinates, T: Element, R: Reduction<T>, B: Run<I, Resu
     body: &B,
 ) -> Result<R::Partial> {
     if bounds.len == 0 {
-        return Ok(reducer.identity());
+        return identity(label, reducer);
     }
     // A loop that writes views, or whose lanes outgrow the registers, vectorises only apart from the fold.
     let stream: Option<Stream<I, R, R::Partial>> = if const {

@@ -27,7 +27,7 @@ pub(crate) fn scan<T: Element, R: Reduction<T>, S: Space, B: Run<usize, Result =
     body: &B,
 ) -> Result<R::Partial> {
     if bounds.len == 0 {
-        return Ok(reducer.identity());
+        return super::identity(label, reducer);
     }
     on_host(label, executor, output.allocation())?;
     let stream = Streams::of(bounds.len, &output.as_view(), &());
