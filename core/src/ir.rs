@@ -8,7 +8,7 @@ use std::mem::MaybeUninit;
 
 use crate::Cause;
 use crate::lang::describe::Render;
-pub use crate::types::{Enum, Field, Inspect, Repr, ScalarType, Struct, Type, Variant, ViewType};
+pub use crate::types::{Field, Repr, ScalarType, Type};
 pub use bumpalo::Bump as Arena;
 
 /// Everything that one launch runs.

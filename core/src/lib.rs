@@ -33,10 +33,7 @@ mod view;
 #[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
 compile_error!("Granum needs a 64-bit little-endian host, since host and device share the layout of data");
 
-pub use atomic::{
-    Appended, Appender, Appending, AtomicNumber, AtomicView, Atomics, ScatterAdd, ScatterAdding, ScatterView,
-    Scattering,
-};
+pub use atomic::{Appended, Appender, Appending, AtomicNumber, AtomicView, ScatterAdd, ScatterAdding, ScatterView};
 pub use domain::{Coordinates, Domain};
 pub use error::{Cause, Error, ErrorKind, Fault, Result};
 pub use granum_macros::{DeviceType, Element, device, kernel};
@@ -44,9 +41,7 @@ pub use graph::{Graph, Lend};
 pub use kernel::{Body, Function, Functor, Kernel};
 pub use lang::ops;
 pub use num_complex::Complex;
-pub use partition::{
-    Elements, Lanes, Offsets, OtherSlabs, Outputs, Partition, Segments, Selected, Tiles, UniqueIndices,
-};
+pub use partition::{Offsets, OtherSlabs, Outputs, Partition, UniqueIndices};
 pub use pinned::Pinned;
 pub use reduce::{
     All, Any, BitAnd, BitOr, BitXor, Max, MaxLoc, Min, MinLoc, Product, Reducer, Reduction, Sum, Summand,
@@ -76,13 +71,13 @@ pub mod prelude {
 /// What the macros expand to. Nothing here is stable.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::kernel::{Captured, Proof, Signature, Site, capture, kernel, own};
+    pub use crate::kernel::{Signature, Site, capture, kernel, own};
     pub use crate::lang::describe::*;
     pub use crate::lang::index::{At, Builtin, ByImpl, DeviceIndex, DeviceIndexMut, Proved, Read, Write, at};
     pub use crate::lang::library::{Attempt, Failure, Inclusive, IntoWalk, Walk, chunk_index, methods, std_functions};
     pub use crate::lang::syntax;
     pub use crate::partition::{WrittenByKernel, written};
     pub use crate::reach::Reach;
-    pub use crate::types::{Cursor, Field, Referent, Type, Value, Variant, ViewVisitor};
+    pub use crate::types::{Cursor, Field, Type, Value, Variant, ViewVisitor};
     pub use granum_macros::library;
 }

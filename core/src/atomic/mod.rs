@@ -9,9 +9,9 @@ mod view;
 
 pub use append::{Appended, Appender, Appending};
 pub use number::AtomicNumber;
-pub use scatter::{ScatterView, Scattering};
+pub use scatter::ScatterView;
 pub use scatter_add::{ScatterAdd, ScatterAdding};
-pub use view::{AtomicView, Atomics};
+pub use view::AtomicView;
 
 /// Makes a tuple struct whose field 0 is a handle into an output that gives every index the piece around that handle.
 macro_rules! shared_by_all {

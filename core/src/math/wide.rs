@@ -14,6 +14,7 @@ impl WideMul for u32 {
 }
 
 /// The whole product of two words. On a GPU it is one instruction, which `a as u64 * b as u64` need not be.
+#[doc(hidden)]
 #[device]
 pub fn wide_mul(a: u32, b: u32) -> u64 {
     a.times(b)

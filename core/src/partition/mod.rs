@@ -11,9 +11,8 @@ mod validated;
 use std::marker::PhantomData;
 
 pub(crate) use handles::shared_piece;
-pub use indices::{Selected, UniqueIndices};
-pub use regular::{Elements, Lanes, Tiles};
-pub use segments::{Offsets, Segments};
+pub use indices::UniqueIndices;
+pub use segments::Offsets;
 pub use slab::OtherSlabs;
 pub use sugar::{WrittenByKernel, written};
 

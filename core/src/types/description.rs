@@ -93,7 +93,7 @@ pub struct Field<'a> {
 }
 
 /// Calls back with the variant number and the field addresses of an enum in host memory.
-pub type Inspect = unsafe fn(*const u8, &mut dyn FnMut(usize, &[*const u8]));
+pub(crate) type Inspect = unsafe fn(*const u8, &mut dyn FnMut(usize, &[*const u8]));
 
 /// An enum.
 #[derive(Clone, Copy, Debug)]
@@ -146,14 +146,15 @@ pub enum Repr<'a> {
 
 impl<'a> Type<'a> {
     /// `()`.
-    pub const UNIT: &'static Type<'static> = &Type::host_struct(&[], 0, 1);
+    pub(crate) const UNIT: &'static Type<'static> = &Type::host_struct(&[], 0, 1);
     /// `bool`.
-    pub const BOOL: &'static Type<'static> = &Type::Scalar(ScalarType::Bool);
+    pub(crate) const BOOL: &'static Type<'static> = &Type::Scalar(ScalarType::Bool);
     /// `usize`.
-    pub const USIZE: &'static Type<'static> = &Type::Scalar(ScalarType::Unsigned(usize::BITS));
+    pub(crate) const USIZE: &'static Type<'static> = &Type::Scalar(ScalarType::Unsigned(usize::BITS));
     pub(crate) const TAG: &'static Type<'static> = &Type::Scalar(ScalarType::Unsigned(32));
 
     /// A struct with the given host layout, which the device shares if all fields are plain.
+    #[doc(hidden)]
     pub const fn host_struct(fields: &'a [Field<'a>], size: usize, align: usize) -> Self {
         let mut plain = 0;
         while plain < fields.len() && fields[plain].ty.layout().is_some() {
@@ -163,6 +164,7 @@ impl<'a> Type<'a> {
     }
 
     /// An enum that the host stores as its tag in `size` bytes, or with a `size` of zero in any other way.
+    #[doc(hidden)]
     pub const fn host_enum(variants: &'a [Variant<'a>], size: usize, inspect: Inspect) -> Self {
         let (mut k, mut signed) = (0, false);
         while k < variants.len() {

@@ -4,6 +4,8 @@ mod description;
 mod number;
 mod value;
 
-pub use description::{Enum, Field, Inspect, Repr, ScalarType, Struct, Type, Variant, ViewType};
+pub(crate) use description::{Enum, Struct, ViewType};
+pub use description::{Field, Repr, ScalarType, Type, Variant};
 pub use number::{Bits, Int, Number, Real, Scalar};
-pub use value::{Cursor, DeviceType, Element, Referent, Value, ViewVisitor};
+pub(crate) use value::Referent;
+pub use value::{Cursor, DeviceType, Element, Value, ViewVisitor};

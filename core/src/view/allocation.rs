@@ -74,7 +74,7 @@ impl Allocation {
     }
 
     /// Its size in bytes.
-    pub fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.size
     }
 
