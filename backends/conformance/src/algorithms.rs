@@ -12,6 +12,7 @@ cases!(
     transforms_agree_with_iterators,
     rearrangements_agree_with_slices,
     selections_agree_with_vectors,
+    a_long_partition_keeps_both_orders,
     runs_agree_with_chunk_by,
     long_runs_are_combined_in_order,
     bad_arguments_are_named,
@@ -123,6 +124,17 @@ fn selections_agree_with_vectors<S: Space>(space: &S) -> Result<()> {
         assert_elements(&view.to_vec()?, [&large, &elements[large.len()..]].concat(), "remove_if");
         Ok(())
     })
+}
+
+fn a_long_partition_keeps_both_orders<S: Space>(space: &S) -> Result<()> {
+    let elements = Vec::from_iter((0..300_007).map(scramble));
+    for limit in [u64::MAX / 5, u64::MAX / 5 * 4] {
+        let (small, large): (Vec<u64>, Vec<u64>) = elements.iter().partition(|&&x| x < limit);
+        let mut view = View::from_slice(space, "view", &elements)?;
+        assert_eq!(stable_partition(space, &mut view, kernel!(|x| x < limit))?, small.len());
+        assert_elements(&view.to_vec()?, [small, large].concat(), limit);
+    }
+    Ok(())
 }
 
 fn runs_agree_with_chunk_by<S: Space>(space: &S) -> Result<()> {
