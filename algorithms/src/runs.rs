@@ -9,7 +9,12 @@ use crate::lengths::same_len;
 /// A block has `1 << LEVEL_BITS` values, or as many blocks of the level below.
 const LEVEL_BITS: u32 = 4;
 const BLOCK: usize = 1 << LEVEL_BITS;
-const LEVELS: usize = (usize::BITS / LEVEL_BITS) as usize;
+
+/// Where a level starts among the blocks of `len` values. The lowest is level 1.
+#[device]
+fn level_start(len: usize, level: u32) -> usize {
+    (1..level).map(|lower| len >> (lower * LEVEL_BITS)).sum()
+}
 
 /// Stores the first of each run of equal elements at the start of `output`, and gives the number of runs.
 pub fn unique_copy<T: Element + DevicePartialEq, S: Space>(
@@ -67,7 +72,7 @@ pub fn reduce_by_key<K: Element + DevicePartialEq, T: Element, R: Reduction<T, P
     starts.subview_mut(runs..runs + 1)?.fill(len)?;
 
     // Folds each run of up to `most` values from the largest blocks that fit, and gives the length of the longest run.
-    let mut fold = |most: usize, blocks: &View<T, 1, S>, offsets: [usize; LEVELS]| {
+    let mut fold = |most: usize, blocks: &View<T, 1, S>| {
         let kernel = kernel!(|run| {
             let (start, end) = (starts[run], starts[run + 1]);
             if end - start <= most {
@@ -76,7 +81,7 @@ pub fn reduce_by_key<K: Element + DevicePartialEq, T: Element, R: Reduction<T, P
                     let level =
                         if end - at < BLOCK { 0 } else { at.trailing_zeros().min((end - at).ilog2()) / LEVEL_BITS };
                     let shift = level * LEVEL_BITS;
-                    let part = if level == 0 { values[at] } else { blocks[offsets[level as usize] + (at >> shift)] };
+                    let part = if level == 0 { values[at] } else { blocks[level_start(len, level) + (at >> shift)] };
                     (at, total) = (at + (1 << shift), Reduction::combine(&reducer, total, part));
                 }
                 (run_keys[run], totals[run]) = (key, total);
@@ -85,24 +90,23 @@ pub fn reduce_by_key<K: Element + DevicePartialEq, T: Element, R: Reduction<T, P
         });
         space.parallel_reduce(LABEL, 0..runs, Max, kernel)
     };
-    if fold(BLOCK - 1, &values.subview(..0)?, [0; LEVELS])? >= BLOCK {
-        let (blocks, offsets) = block_totals(space, values, reducer)?;
-        fold(len, &blocks, offsets)?;
+    if fold(BLOCK - 1, &values.subview(..0)?)? >= BLOCK {
+        fold(len, &block_totals(space, values, reducer)?)?;
     }
     Ok(runs)
 }
 
-/// The totals of all whole blocks, level by level, and the offset at which each level starts.
+/// The totals of all whole blocks, level by level.
 fn block_totals<T: Element, R: Reduction<T, Partial = T>, S: Space>(
     space: &S,
     values: &View<T, 1, S>,
     reducer: R,
-) -> Result<(OwnedView<T, 1, S>, [usize; LEVELS])> {
+) -> Result<OwnedView<T, 1, S>> {
     let mut blocks = View::<T, 1, S>::zeros(space, "totals of blocks", [values.len() / (BLOCK - 1)])?;
-    let (mut offsets, mut end) = ([0; LEVELS], 0);
-    for level in 1..=(values.len().ilog2() / LEVEL_BITS) as usize {
-        let (lower, mut totals) = blocks.split_at_mut(0, end)?;
-        let parts = if level == 1 { values.as_view() } else { lower.subview(offsets[level - 1]..)? };
+    for level in 1..=values.len().ilog2() / LEVEL_BITS {
+        let (lower, mut totals) = blocks.split_at_mut(0, level_start(values.len(), level))?;
+        let parts =
+            if level == 1 { values.as_view() } else { lower.subview(level_start(values.len(), level - 1)..)? };
         let count = parts.len() / BLOCK;
         let kernel = kernel!(|block| {
             let parts: [T; BLOCK] = std::array::from_fn(|k| parts[BLOCK * block + k]);
@@ -110,7 +114,6 @@ fn block_totals<T: Element, R: Reduction<T, Partial = T>, S: Space>(
             totals[block] = parts.into_iter().fold(Reduction::identity(&reducer), add);
         });
         space.parallel_for("reduce_by_key", 0..count, kernel)?;
-        (offsets[level], end) = (end, end + count);
     }
-    Ok((blocks, offsets))
+    Ok(blocks)
 }

@@ -166,10 +166,11 @@ impl Class {
         if let Skeleton::Teams(widths, _) = self.skeleton { Some(widths) } else { None }
     }
 
-    pub(crate) fn schedule(self, light: bool) -> Schedule {
+    /// A thread repeats a `light` iteration, unless it `writes_apart`: the parts of a sector should follow each other soon.
+    pub(crate) fn schedule(self, light: bool, writes_apart: bool) -> Schedule {
         let reduces = self.skeleton == Skeleton::Reduce;
         let chained = matches!(self.skeleton, Skeleton::Chained(_));
-        let unroll = if light && (self.large || reduces || chained) { UNROLL } else { 1 };
+        let unroll = if light && (self.large && !writes_apart || reduces || chained) { UNROLL } else { 1 };
         Schedule {
             skeleton: self.skeleton,
             unroll,

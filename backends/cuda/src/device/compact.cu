@@ -27,11 +27,15 @@ INLINE void run(const Launch& launch, Body body, Identity, Keep keep, Combine ad
         count += __popc(votes);
     };
     if (UNROLL > 1 && in_warp == LANES * EACH) {
-        decltype(item(0)) items[EACH];
+        constexpr u32 PARTS = 1, ROWS = EACH % PARTS ? EACH : EACH / PARTS;
+#pragma unroll 1
+        for (u32 done = 0; done < EACH; done += ROWS) {
+            decltype(item(0)) items[ROWS];
 #pragma unroll
-        for (u32 row = 0; row < EACH; row++) items[row] = item(row);
+            for (u32 row = 0; row < ROWS; row++) items[row] = item(done + row);
 #pragma unroll
-        for (u32 row = 0; row < EACH; row++) pack(keep(items[row], &value));
+            for (u32 row = 0; row < ROWS; row++) pack(keep(items[row], &value));
+        }
     } else {
 #pragma unroll 1
         for (u32 row = 0; row * LANES < in_warp; row++) pack(row * LANES + lane < in_warp && keep(item(row), &value));

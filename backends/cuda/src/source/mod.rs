@@ -86,7 +86,7 @@ impl Source {
         let setup = lowering.setup(launch.captures, arguments)?;
         let program = lowering.finish();
         let weights = weight::Weights::of(&program);
-        let schedule = class.schedule(weights.is_light(body, class.huge));
+        let schedule = class.schedule(weights.is_light(body, class.huge), writes_apart(&setup, arguments));
 
         let name = |(number, function): (usize, &Function<'_>)| format!("fn{number}_{}", identifier(function.name));
         let names = Vec::from_iter(program.functions.iter().enumerate().map(name));
@@ -188,6 +188,19 @@ impl Source {
     pub fn with_skeleton(&self, skeleton: &str) -> String {
         format!("{}#line 1 \"granum-skeleton\"\n{skeleton}{}", self.head, self.entry)
     }
+}
+
+/// Whether the kernel writes a view in which one store of a warp covers only parts of the sectors of memory.
+fn writes_apart(setup: &Function<'_>, arguments: &Arguments) -> bool {
+    /// The most bytes that a thread stores at once.
+    const STORE: usize = 16;
+    let views = setup.locals[..setup.parameters].iter().enumerate().filter_map(|(k, ty)| match ty.repr() {
+        Repr::Pointer(element) => Some((k, element.layout().map_or(0, |(size, _)| size))),
+        _ => None,
+    });
+    views
+        .zip(arguments.unit_axes())
+        .any(|((k, size), &unit)| !arguments.is_read_only(k) && (size > STORE || unit == u8::MAX))
 }
 
 const INFALLIBLE: &str = "a string takes any text";
