@@ -27,7 +27,8 @@ INLINE void run(const Launch& launch, Body body, Identity, Keep keep, Combine ad
         count += __popc(votes);
     };
     if (UNROLL > 1 && in_warp == LANES * EACH) {
-        constexpr u32 PARTS = 1, ROWS = EACH % PARTS ? EACH : EACH / PARTS;
+        // Half the rows at a time leave registers for twice the blocks.
+        constexpr u32 ROWS = EACH % 2 ? EACH : EACH / 2;
 #pragma unroll 1
         for (u32 done = 0; done < EACH; done += ROWS) {
             decltype(item(0)) items[ROWS];
