@@ -6,7 +6,7 @@ use std::f64::consts::FRAC_PI_4;
 
 use anyhow::{Result, ensure};
 use granum::prelude::*;
-use granum::random::{Bernoulli, Distribution, Exponential, Gamma, Integers, LogNormal, Poisson, Sfc64};
+use granum::random::{Bernoulli, Distribution, Exponential, Gamma, Integers, LogNormal, Poisson, Sfc64, Uniform};
 use granum::unrolled;
 use rand_distr::{Distribution as RandDistribution, StandardNormal, StandardUniform};
 
@@ -51,6 +51,14 @@ pub(super) fn workloads() -> Vec<Workload> {
             rand_distr::Uniform::new(0u32, 1000),
             (499.5, 83_333.25)
         ),
+        distribution!(
+            "fill_range_f32",
+            f32,
+            Uniform::new(1f32..3.0),
+            rand_distr::Uniform::new(1f32, 3.0),
+            (2.0, 1.0 / 3.0)
+        ),
+        distribution!("fill_normal_f32", f32, Normal::new(1f32, 2.0), rand_distr::Normal::new(1f32, 2.0), (1.0, 4.0)),
         distribution!("fill_bernoulli", bool, Bernoulli::new(0.3), rand_distr::Bernoulli::new(0.3), (0.3, 0.21)),
         distribution!("fill_exponential", f64, Exponential::new(2.0), rand_distr::Exp::new(2f64), (0.5, 0.25)),
         distribution!(
@@ -129,7 +137,7 @@ macro_rules! samples {
         }
     )*};
 }
-samples!(u32 u64 f64);
+samples!(u32 u64 f32 f64);
 
 fn fill<T: Sample>(
     space: &AnySpace,

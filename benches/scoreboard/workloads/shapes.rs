@@ -1,6 +1,6 @@
 //! Plain element-wise kernels on awkward shapes, layouts and elements. Their peer is the speed of memory.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use granum::prelude::*;
 
 use super::streaming::{at_memory_speed, check_all};
@@ -30,6 +30,8 @@ pub(super) fn workloads() -> Vec<Workload> {
         at_memory_speed::<24, 5>("add_rank5", ranked(5, &[29], &[37]), |space, n| add(space, [n; 5], Layout::RowMajor)),
         at_memory_speed::<24, 6>("add_rank6", ranked(6, &[17], &[19]), |space, n| add(space, [n; 6], Layout::RowMajor)),
         at_memory_speed::<24, 3>("add_column_major", CUBES, |space, n| add(space, [n; 3], Layout::ColumnMajor)),
+        at_memory_speed::<16, 3>("stencil_column_major", CUBES, stencil_in_columns),
+        at_memory_speed::<8, 3>("sum_column_major", CUBES, sum_in_columns),
         at_memory_speed::<24, 1>("add_unaligned", ODD, |space, n| add_parts(space, n, 1)),
         // Every other element still moves whole cache lines.
         at_memory_speed::<56, 1>("add_strided", LARGE, |space, n| add_parts(space, n, 2)),
@@ -62,6 +64,35 @@ fn add<const R: usize>(space: &AnySpace, extents: [usize; R], layout: Layout) ->
     let micros =
         time(space, || space.parallel_for("add", all(), kernel!(|index: [usize; R]| a[index] = b[index] + c[index])))?;
     check_all(space, all(), kernel!(|index: [usize; R]| a[index] == weighted(index) + 0.5))?;
+    Ok(micros)
+}
+
+fn weights_in_columns(space: &AnySpace, n: usize) -> Result<OwnedView<f64, 3>> {
+    let mut u = View::<f64, 3>::with_layout(space, "u", [n; 3], Layout::ColumnMajor)?;
+    space.parallel_for("input", [0..n, 0..n, 0..n], kernel!(|index: [usize; 3]| u[index] = weighted(index)))?;
+    Ok(u)
+}
+
+fn stencil_in_columns(space: &AnySpace, n: usize) -> Result<Micros> {
+    let (u, mut v, inside) =
+        (weights_in_columns(space, n)?, weights_in_columns(space, n)?, || [1..n - 1, 1..n - 1, 0..n]);
+    let micros = time(space, || {
+        let step = kernel!(
+            |[i, j, k]| v[[i, j, k]] = u[[i - 1, j, k]] + u[[i + 1, j, k]] + u[[i, j - 1, k]] + u[[i, j + 1, k]]
+        );
+        space.parallel_for("stencil", inside(), step)
+    })?;
+    check_all(space, inside(), kernel!(|index: [usize; 3]| v[index] == 4.0 * weighted(index)))?;
+    Ok(micros)
+}
+
+fn sum_in_columns(space: &AnySpace, n: usize) -> Result<Micros> {
+    let (u, mut total) = (weights_in_columns(space, n)?, 0.0);
+    let micros = time(space, || {
+        total = space.parallel_reduce("sum", [0..n, 0..n, 0..n], Sum, kernel!(|index: [usize; 3]| u[index]))?;
+        Ok(())
+    })?;
+    ensure!(total == (n * n * n) as f64 * weighted([n - 1; 3]) / 2.0, "the sum is {total}");
     Ok(micros)
 }
 

@@ -1,10 +1,11 @@
 //! Sorts. Each call gets fresh keys, and the time to make them is taken off.
 
 use anyhow::{Result, ensure};
-use granum::algorithms::{sort, sort_by_key};
+use granum::algorithms::{argsort, bin_by_cell, sort, sort_by, sort_by_key};
 use granum::prelude::*;
 use rayon::prelude::*;
 
+use super::streaming::check_all;
 use crate::backend::Backend;
 use crate::inputs::scramble;
 use crate::timing::{Micros, time, time_host};
@@ -12,8 +13,13 @@ use crate::workload::{Sizes, Workload};
 
 pub(super) fn workloads() -> Vec<Workload> {
     const PAIRS: Sizes = Sizes { cpu: &[1 << 10, 1 << 16, 1 << 23], ..Sizes::VECTOR };
+    const ODD: Sizes = Sizes { cpu: &[1_000_003], gpu: &[60_000_011], ..Sizes::VECTOR };
+    let with_pair_sorts = |row: Workload| {
+        row.peer("std", Backend::Serial, |n| peer(n, |key, i| (key as u32, i as u32), |pairs| pairs.sort_unstable()))
+            .rayon(|n| peer(n, |key, i| (key as u32, i as u32), |pairs| pairs.par_sort_unstable()))
+    };
     vec![
-        Workload::new("sort_u32", Sizes::VECTOR, keys_alone)
+        Workload::new("sort_u32", Sizes::VECTOR, |space, n| keys_alone(space, n, |keys| sort(space, keys)))
             .peer("std", Backend::Serial, |n| peer(n, |key, _| key as u32, |keys| keys.sort_unstable()))
             .rayon(|n| peer(n, |key, _| key as u32, |keys| keys.par_sort_unstable())),
         Workload::new("sort_pairs_u64", PAIRS, pairs)
@@ -21,6 +27,19 @@ pub(super) fn workloads() -> Vec<Workload> {
                 peer(n, |key, i| (key, i), |pairs| pairs.sort_unstable_by_key(|pair| pair.0))
             })
             .rayon(|n| peer(n, |key, i| (key, i), |pairs| pairs.par_sort_unstable_by_key(|pair| pair.0))),
+        Workload::new("sort_by", ODD, |space, n| {
+            keys_alone(space, n, |keys| sort_by(space, keys, kernel!(|(a, b): (u32, u32)| a.cmp(&b))))
+        })
+        .peer("std", Backend::Serial, |n| peer(n, |key, _| key as u32, |keys| keys.sort()))
+        .rayon(|n| peer(n, |key, _| key as u32, |keys| keys.par_sort())),
+        with_pair_sorts(Workload::new("argsort", ODD, |space, n| {
+            ordering(space, n, u32::MAX, |keys, order| argsort(space, keys, order))
+        })),
+        with_pair_sorts(Workload::new("bin_by_cell", ODD, |space, n| {
+            let cells = n.div_ceil(20);
+            let mut offsets = View::<u32, 1>::zeros(space, "offsets", [cells + 1])?;
+            ordering(space, n, cells as u32, |keys, order| bin_by_cell(space, keys, order, &mut offsets))
+        })),
     ]
 }
 
@@ -39,11 +58,11 @@ fn time_sorting(space: &AnySpace, mut work: impl FnMut(u64, bool) -> granum::Res
     Ok((both - filling, round))
 }
 
-fn keys_alone(space: &AnySpace, n: usize) -> Result<Micros> {
+fn keys_alone(space: &AnySpace, n: usize, sort: impl Fn(&mut View<u32, 1>) -> granum::Result<()>) -> Result<Micros> {
     let mut keys = View::<u32, 1>::zeros(space, "keys", [n])?;
     let (micros, round) = time_sorting(space, |round, sorts| {
         space.parallel_for("input", 0..n, kernel!(|i| keys[i] = key(round, i) as u32))?;
-        if sorts { sort(space, &mut keys) } else { Ok(()) }
+        if sorts { sort(&mut keys) } else { Ok(()) }
     })?;
     let survey = kernel!(|i: usize| {
         let change = scramble(keys[i] as u64).wrapping_sub(scramble(key(round, i) as u32 as u64));
@@ -51,6 +70,27 @@ fn keys_alone(space: &AnySpace, n: usize) -> Result<Micros> {
     });
     let (ordered, change) = space.parallel_reduce("check", 0..n, (All, Sum), survey)?;
     ensure!(ordered && change == 0, "the keys are out of order, or are other keys");
+    Ok(micros)
+}
+
+/// Times `arrange`, which finds the stable order of keys below `limit`.
+fn ordering(
+    space: &AnySpace,
+    n: usize,
+    limit: u32,
+    mut arrange: impl FnMut(&View<u32, 1>, &mut View<u32, 1>) -> granum::Result<()>,
+) -> Result<Micros> {
+    let (mut keys, mut order) =
+        (View::<u32, 1>::zeros(space, "keys", [n])?, View::<u32, 1>::zeros(space, "order", [n])?);
+    let (micros, _) = time_sorting(space, |round, sorts| {
+        space.parallel_for("input", 0..n, kernel!(|i| keys[i] = key(round, i) as u32 % limit))?;
+        if sorts { arrange(&keys, &mut order) } else { Ok(()) }
+    })?;
+    let follows = kernel!(|i: usize| {
+        let (earlier, later) = (order[i - 1] as usize, order[i] as usize);
+        keys[earlier] < keys[later] || keys[earlier] == keys[later] && earlier < later
+    });
+    check_all(space, 1..n, follows)?;
     Ok(micros)
 }
 
