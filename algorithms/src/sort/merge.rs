@@ -51,14 +51,18 @@ pub(super) fn sort<K: Element, V: Element, S: Space>(
                     left = probe + 1;
                 }
             }
-            let mut right = sum - left;
-            for k in 0..to_keys.len() {
-                let overtakes = left == middle || (right < end && compare.call((keys[right], keys[left])).is_lt());
-                let taken = if overtakes { right } else { left };
-                to_keys[k] = keys[taken];
-                to_values[k] = values[taken];
-                left += !overtakes as usize;
-                right += overtakes as usize;
+            let (mut right, mut k) = (sum - left, 0);
+            while k < to_keys.len() && left < middle && right < end {
+                let (early, late) = (keys[left], keys[right]);
+                let overtakes = compare.call((late, early)).is_lt();
+                to_keys[k] = std::hint::select_unpredictable(overtakes, late, early);
+                to_values[k] = values[std::hint::select_unpredictable(overtakes, right, left)];
+                (left, right, k) = (left + !overtakes as usize, right + overtakes as usize, k + 1);
+            }
+            let rest = if left < middle { left } else { right };
+            for taken in rest..rest + to_keys.len() - k {
+                (to_keys[k], to_values[k]) = (keys[taken], values[taken]);
+                k += 1;
             }
         });
         space.parallel_for(label, 0..len.div_ceil(size), merge)?;
