@@ -19,6 +19,12 @@ use crate::view::Allocation;
 pub unsafe trait Value {
     /// The description of this type.
     const TYPE: &'static Type<'static>;
+
+    /// The length of a slice.
+    #[doc(hidden)]
+    fn slice_len(_value: &Self) -> usize {
+        0
+    }
 }
 
 /// A type that a kernel can capture: numbers, arrays, tuples, `Option`s, views, references to these, and structs and
@@ -173,8 +179,7 @@ unsafe impl<T: DeviceType> Referent for T {
 unsafe fn follow<T: Value + ?Sized>(reference: *const u8) -> (*const u8, usize) {
     // SAFETY: the caller passes the address of a live reference to `T`.
     let target: &T = unsafe { *reference.cast::<&T>() };
-    let len = if let Type::Slice(_, stride) = *T::TYPE { size_of_val(target) / stride.max(1) } else { 0 };
-    (ptr::from_ref(target).cast(), len)
+    (ptr::from_ref(target).cast(), T::slice_len(target))
 }
 
 macro_rules! references {
@@ -218,6 +223,10 @@ unsafe impl<T: Value> Value for *mut T {
 // SAFETY: the description matches.
 unsafe impl<T: Value> Value for [T] {
     const TYPE: &'static Type<'static> = &Type::Slice(T::TYPE, size_of::<T>());
+
+    fn slice_len(value: &Self) -> usize {
+        value.len()
+    }
 }
 
 // SAFETY: the description matches.

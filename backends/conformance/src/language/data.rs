@@ -256,6 +256,7 @@ const fn cube(x: usize) -> usize {
 fn constants_and_tables<S: Space>(space: &S) -> Result<()> {
     same_as_rust!(space, |i| {
         const SCALE: f64 = 1.0 / 3.0;
+        const MARKS: &[()] = &[(); 3];
         let mut copy = VELOCITIES;
         copy[i % 3][0] += 1;
         (
@@ -264,7 +265,7 @@ fn constants_and_tables<S: Space>(space: &S) -> Result<()> {
             SHAPES[i % 2].area() * SCALE + std::f64::consts::E,
             LIMITS.high - LIMITS.low,
             powers::<4>(i as u64),
-            cube(i) + const { cube(3) } + size_of::<Particle>(),
+            cube(i) + const { cube(3) } + MARKS.len() + size_of::<Particle>(),
             i64::MIN + i as i64,
         )
     })
