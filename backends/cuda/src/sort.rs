@@ -141,7 +141,7 @@ pub(crate) unsafe fn sort(instance: &Instance, plan: &SortPlan<'_>) -> Result<()
     let counting = (&count, len.div_ceil(COUNTED).min(COUNTING_BLOCKS), 0, passes);
     let sweeps = (0..passes).map(|number| (&pass, tiles, shape.shared(), number));
     instance.queue(|queue| {
-        for (kernel, blocks, shared, number) in [counting].into_iter().chain(sweeps) {
+        let queued = [counting].into_iter().chain(sweeps).try_for_each(|(kernel, blocks, shared, number)| {
             // Any submission may come upon a fault and clear the skip flag. The rest must then not be queued.
             queue.journal.admit(&uses, AfterFault::Skip)?;
             let mut words = vec![queue.next(AfterFault::Skip).1.skip, len as u64, number as u64];
@@ -158,8 +158,9 @@ pub(crate) unsafe fn sort(instance: &Instance, plan: &SortPlan<'_>) -> Result<()
                 after_fault: AfterFault::Skip,
             };
             // SAFETY: the words are the kernel's plan, which covers exactly the views and the scratch.
-            unsafe { queue.submit(submission, &mut uses.clone())? };
-        }
-        if others.is_empty() { Ok(()) } else { queue.wait() }
+            unsafe { queue.submit(submission, &mut uses.clone()) }
+        });
+        // Another instance's views are free for it only when every queued pass has ended.
+        if others.is_empty() { queued } else { queued.and(queue.wait()) }
     })
 }
