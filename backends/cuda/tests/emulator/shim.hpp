@@ -27,6 +27,7 @@ static float atomicAdd(float* cell, float value) {
     return atomicExch(cell, flush(flush(*cell) + flush(value)));
 }
 static bool __isShared(const void*) { return false; }
+static void __threadfence() {}
 static void __threadfence_system() {}
 static unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 static float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
