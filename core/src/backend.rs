@@ -170,8 +170,10 @@ pub struct Launch<'a> {
     pub start: &'a [usize],
     /// The end of each axis. The box is not empty.
     pub end: &'a [usize],
-    /// Whether the kernel takes the axes of its index in reverse order, which suits column-major outputs.
+    /// Whether the kernel takes the axes of its index in reverse order, which suits column-major views.
     pub reversed: bool,
+    /// Whether neighbours along the first axis are the nearest in memory, in a launch that must keep its order.
+    pub column_major: bool,
     /// The kernel: a function of its captures by reference, an index, and its outputs by reference.
     pub body: Description,
     /// The kernel's captures, its outputs, the reducer of a reduction, and the view that results go to.
@@ -217,6 +219,8 @@ pub struct Reduce {
     pub combine: Description,
     /// Whether the result depends on the order of combination.
     pub ordered: bool,
+    /// Whether `lift` uses the iteration number.
+    pub numbered: bool,
     /// Where the final partial result goes: on the host before `launch` returns, or if `stays` on the device.
     pub result: *mut u8,
     /// Whether the result stays on the device, so that the launch is only queued.

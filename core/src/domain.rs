@@ -3,11 +3,9 @@
 use std::fmt::Debug;
 use std::ops::{Range, RangeInclusive};
 
-use crate::backend::Allocation;
 use crate::error::invalid;
 use crate::team::TeamShape;
-use crate::types::ViewVisitor;
-use crate::{DeviceType, Element, Result};
+use crate::{Element, Result};
 
 mod sealed {
     pub trait Sealed {}
@@ -160,6 +158,13 @@ impl<I: Coordinates> Bounds<I> {
         Self { start: reversed(self.start), end: reversed(self.end), reversed: true, ..*self }
     }
 
+    /// The position of an index in the launch.
+    #[inline(always)]
+    pub(crate) fn position(&self, index: I) -> usize {
+        let axes = index.as_slice().iter().zip(self.start.as_slice()).zip(self.end.as_slice());
+        axes.fold(0, |position, ((at, start), end)| position * (end - start) + (at - start))
+    }
+
     /// The index at a position below `len`.
     #[inline(always)]
     pub(crate) fn index(&self, mut position: usize) -> I {
@@ -178,24 +183,4 @@ impl<I: Coordinates> Bounds<I> {
 pub(crate) fn reversed<I: Coordinates>(mut index: I) -> I {
     index.as_mut_slice().reverse();
     index
-}
-
-/// Whether a launch with these outputs meets their memory in order if its first axis runs fastest.
-#[inline]
-pub(crate) fn prefers_first_axis<I: Coordinates>(outputs: &impl DeviceType) -> bool {
-    struct ColumnMajor(bool);
-    impl ViewVisitor for ColumnMajor {
-        fn visit(&mut self, _: &Allocation, _: bool) {}
-
-        #[inline(always)]
-        fn visit_strides(&mut self, strides: &[isize]) {
-            self.0 |=
-                matches!(strides, [first, second, ..] if (1..second.unsigned_abs()).contains(&first.unsigned_abs()));
-        }
-    }
-    let mut found = ColumnMajor(false);
-    if const { I::RANK > 1 } {
-        outputs.visit_views(&mut found);
-    }
-    found.0
 }

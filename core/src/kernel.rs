@@ -7,7 +7,7 @@ use crate::backend::Cost;
 use crate::lang::describe::{Call, Describe, Describer, Slot, Trust, conjure};
 use crate::lang::index::Proved;
 use crate::reach::Reach;
-use crate::types::{Cursor, DeviceType, Type, Value, ViewVisitor};
+use crate::types::{Cursor, DeviceType, Type, UnitStrides, Value, ViewVisitor};
 use crate::{device, direct};
 
 /// A function from an index or other argument `A`, together with what it captures and the outputs that it writes.
@@ -61,7 +61,7 @@ unsafe impl<A, B: Function<A>> DeviceType for Kernel<A, B> {
     }
 
     #[inline(always)]
-    unsafe fn localize(this: *mut Self, near: &mut Cursor, far: &mut Cursor, unit: bool) {
+    unsafe fn localize(this: *mut Self, near: &mut Cursor, far: &mut Cursor, unit: UnitStrides) {
         // SAFETY: the captures are at offset 0.
         unsafe { B::Captures::localize(this.cast(), near, far, unit) }
     }
@@ -259,7 +259,7 @@ macro_rules! transparent {
             }
 
             #[inline(always)]
-            unsafe fn localize(this: *mut Self, near: &mut Cursor, far: &mut Cursor, unit: bool) {
+            unsafe fn localize(this: *mut Self, near: &mut Cursor, far: &mut Cursor, unit: UnitStrides) {
                 // SAFETY: the wrapper is transparent.
                 unsafe { T::localize(this.cast(), near, far, unit) }
             }

@@ -4,7 +4,7 @@ use std::alloc::Layout;
 use std::mem::MaybeUninit;
 
 use crate::backend::{AfterFault, Backend, Capture, Device, Executor, Launch, Reduce, Team};
-use crate::domain::{Bounds, prefers_first_axis};
+use crate::domain::Bounds;
 use crate::error::invalid;
 use crate::graph::{Receiver, Recording, is_recording, unrecorded};
 use crate::kernel::Run;
@@ -24,16 +24,24 @@ pub(crate) const MAX_CAPTURED: usize = 3584;
 /// The largest partial result of a reduction, in bytes.
 const MAX_PARTIAL: usize = 1024;
 
-/// Checks a launch against its outputs, where a team may have `max_scratch` bytes. Gives the part of it in which every
-/// provable access is in range, as its first index and the end of each axis, the scratch that it needs, and
-/// whether it can be flattened.
+/// What is known of a launch that may run.
+pub(crate) struct Admission<I> {
+    /// The part in which every provable access is in range, as its first index and the end of each axis.
+    pub(crate) safe: (I, I),
+    demand: Demand,
+    pub(crate) dense: Dense,
+    /// Whether the kernel meets memory in a better order if its first axis runs fastest.
+    pub(crate) prefers_first_axis: bool,
+}
+
+/// Checks a launch against its outputs, where a team may have `max_scratch` bytes.
 #[inline(always)]
 pub(crate) fn admit<I: Coordinates, B: Run<I>>(
     label: &str,
     bounds: &Bounds<I>,
     body: &B,
     max_scratch: usize,
-) -> Result<((I, I), Demand, Dense)> {
+) -> Result<Admission<I>> {
     const {
         let size = size_of::<B::Captures>() + B::Captures::INDIRECT + size_of::<B::Outputs>() + B::Outputs::INDIRECT;
         assert!(
@@ -43,14 +51,18 @@ pub(crate) fn admit<I: Coordinates, B: Run<I>>(
     }
     let (mut start, mut end) = (bounds.start, bounds.end);
     let launch = (bounds.start.as_slice(), bounds.end.as_slice());
-    let (refusal, demand, dense) = Default::default();
-    let mut reach = Reach { launch, start: start.as_mut_slice(), end: end.as_mut_slice(), refusal, demand, dense };
+    let (refusal, demand, dense, lean) = Default::default();
+    let mut reach =
+        Reach { launch, start: start.as_mut_slice(), end: end.as_mut_slice(), refusal, demand, dense, lean };
     body.narrow(&mut reach);
-    let Reach { refusal, demand, dense, .. } = reach;
+    let Reach { refusal, demand, dense, lean, .. } = reach;
     // A flat loop takes every provable access as proved, those of inner loops too.
     let may_flatten = bounds.team.is_none() && (start, end) == (bounds.start, bounds.end);
     match refusal.or_else(|| demand.refusal(bounds.team.is_some(), max_scratch)) {
-        None => Ok(((start, end), demand, if may_flatten { dense } else { Dense::default() })),
+        None => {
+            let dense = if may_flatten { dense } else { Dense::default() };
+            Ok(Admission { safe: (start, end), demand, dense, prefers_first_axis: I::RANK > 1 && lean > 0 })
+        }
         Some(refusal) => Err(invalid!("cannot launch {label:?}: {refusal}")),
     }
 }
@@ -170,8 +182,8 @@ pub(crate) fn run<S: Space, I: Coordinates, B: Body<I>, K: Sink<B::Output>>(
 fn reduction<T: Element, R: Reduction<T>>(result: *mut R::Partial) -> Reduce {
     const { assert!(size_of::<R::Partial>() <= MAX_PARTIAL, "a reduction's value may take at most 1 KiB") };
     let (identity, lift, combine) = reduce::descriptions::<T, R>();
-    let (ordered, layout) = (R::ORDERED, Layout::new::<R::Partial>());
-    Reduce { identity, lift, combine, ordered, result: result.cast(), stays: false, layout, prefixes: None }
+    let (ordered, numbered, layout) = (R::ORDERED, R::NUMBERED, Layout::new::<R::Partial>());
+    Reduce { identity, lift, combine, ordered, numbered, result: result.cast(), stays: false, layout, prefixes: None }
 }
 
 #[inline]
@@ -285,21 +297,22 @@ pub(crate) fn describe<I: Coordinates, B: Body<I>>(
     if bounds.len == 0 {
         return Ok(());
     }
-    let (safe, Demand { bytes: [scratch, large_scratch], .. }, _) = admit(label, bounds, &kernel.body, max_scratch)?;
+    let Admission { safe, demand: Demand { bytes: [scratch, large_scratch], .. }, prefers_first_axis, .. } =
+        admit(label, bounds, &kernel.body, max_scratch)?;
     let nothing = Capture::new(&(), false);
     let (reduction, stored, [reducer, destination]) = match results {
         Results::None => (None, None, [nothing; 2]),
         Results::Reduce(reduce, captures) => (Some(reduce), None, captures),
         Results::Store(address, view) => (None, Some(address), [nothing, view]),
     };
-    let is_unordered = reduction.is_none() && stored.is_none();
-    let order =
-        if is_unordered && prefers_first_axis::<I>(kernel.body.outputs()) { bounds.reversed() } else { *bounds };
+    let is_unordered = reduction.is_none_or(|reduce| !reduce.ordered && !reduce.numbered) && stored.is_none();
+    let order = if is_unordered && prefers_first_axis { bounds.reversed() } else { *bounds };
     receive(&Launch {
         label,
         start: order.start.as_slice(),
         end: order.end.as_slice(),
         reversed: order.reversed,
+        column_major: prefers_first_axis && !order.reversed,
         body: B::Description::describe,
         captures: &[
             Capture::new(kernel.body.captures(), false),

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use crate::backend::Allocation;
 use crate::lang::describe::{Call, Slot, call};
 use crate::team::Demand;
-use crate::types::{DeviceType, Type, Value, ViewVisitor};
+use crate::types::{DeviceType, Type, UnitStrides, Value, ViewVisitor};
 use crate::{Coordinates, Partition};
 
 /// The orders in which a kernel may run as one loop over the memory of its views. It may if its index only selects its
@@ -27,19 +27,51 @@ pub struct Reach<'a> {
     pub(crate) refusal: Option<String>,
     pub(crate) demand: Demand,
     pub(crate) dense: Dense,
+    /// How much further apart in memory neighbours are along the launch's last axis than along its first.
+    pub(crate) lean: isize,
+}
+
+/// Calls `look` with the strides of each view in a value.
+#[inline(always)]
+fn with_strides(value: &impl DeviceType, look: impl FnMut(&[isize])) {
+    struct Strides<F>(F);
+    impl<F: FnMut(&[isize])> ViewVisitor for Strides<F> {
+        #[inline(always)]
+        fn visit_strides(&mut self, strides: &[isize]) {
+            self.0(strides);
+        }
+    }
+    value.visit_views(&mut Strides(look));
 }
 
 impl Reach<'_> {
-    /// Axis `axis` of `view` is accessed at the index along `along` plus `least..=most`. An `axis` of `None` means
-    /// that the whole index is used.
+    /// Axis `axis` of `view` is read or `written` at the index along `along` plus `least..=most`. An `axis` of `None`
+    /// means that the whole index is used.
     #[inline(always)]
-    pub fn access<T: DeviceType>(&mut self, view: &T, axis: Option<usize>, along: usize, least: i32, most: i32) {
+    pub fn access<T: DeviceType>(
+        &mut self,
+        view: &T,
+        written: bool,
+        axis: Option<usize>,
+        along: usize,
+        (least, most): (i32, i32),
+    ) {
         let Some(extents) = view.view_extents() else { return };
         let (axes, along) = axis.map_or((0..extents.len(), 0), |axis| (axis..axis + 1, along));
         for (axis, along) in axes.zip(along..) {
             self.start[along] = self.start[along].max(least.min(0).unsigned_abs() as usize);
             self.end[along] = self.end[along].min(extents[axis].saturating_add_signed(-(most as isize)));
+            with_strides(view, |strides| self.step(along, strides[axis], written));
         }
+    }
+
+    /// Neighbours along an axis of the launch are `stride` elements apart in a view.
+    #[inline(always)]
+    fn step(&mut self, along: usize, stride: isize, written: bool) {
+        /// From this stride on, each access has a cache line to itself.
+        const FAR: usize = 16;
+        let side = isize::from(along + 1 == self.start.len()) - isize::from(along == 0);
+        self.lean += side * (1 + isize::from(written)) * (stride.unsigned_abs().clamp(1, FAR) as isize - 1);
     }
 
     /// Axis `axis` of `view` is accessed by an inner loop that stays below `end`, if that is known.
@@ -81,21 +113,14 @@ impl Reach<'_> {
     /// A pointwise kernel indexes `view` with its whole index.
     #[inline(always)]
     pub fn own<T: DeviceType>(&mut self, view: &T) {
-        struct Strides<'a>(&'a [usize], &'a mut Dense);
-        impl ViewVisitor for Strides<'_> {
-            fn visit(&mut self, _: &Allocation, _: bool) {}
-
-            #[inline(always)]
-            fn visit_strides(&mut self, strides: &[isize]) {
-                let follows = |size: usize, (&extent, &stride): (&usize, &isize)| {
-                    (extent == 1 || stride == size as isize).then(|| size * extent)
-                };
-                self.1.row_major &= self.0.iter().zip(strides).try_rfold(1, follows).is_some();
-                self.1.column_major &= self.0.iter().zip(strides).try_fold(1, follows).is_some();
-            }
-        }
+        let follows = |size: usize, (&extent, &stride): (&usize, &isize)| {
+            (extent == 1 || stride == size as isize).then(|| size * extent)
+        };
         if T::IS_VIEW && view.view_extents() == Some(self.launch.1) {
-            view.visit_views(&mut Strides(self.launch.1, &mut self.dense));
+            with_strides(view, |strides| {
+                self.dense.row_major &= self.launch.1.iter().zip(strides).try_rfold(1, follows).is_some();
+                self.dense.column_major &= self.launch.1.iter().zip(strides).try_fold(1, follows).is_some();
+            });
         } else {
             self.dense = Dense::default();
         }
@@ -107,7 +132,7 @@ impl Reach<'_> {
         struct Views<'a>(&'a mut Dense);
         impl ViewVisitor for Views<'_> {
             #[inline(always)]
-            fn visit(&mut self, _: &Allocation, _: bool) {
+            fn visit(&mut self, _: &Allocation, _: UnitStrides) {
                 self.0.column_major = false;
             }
         }
@@ -123,6 +148,11 @@ impl Reach<'_> {
         if !output.has_piece(last) {
             self.refusal = Some(format!("the range ends at {:?}, but {}", self.launch.1, output.describe()));
         }
+        with_strides(output, |strides| {
+            if strides.len() == I::RANK {
+                strides.iter().enumerate().for_each(|(along, &stride)| self.step(along, stride, true));
+            }
+        });
         output.reserve(&mut self.demand);
     }
 }

@@ -29,6 +29,7 @@ macro_rules! cases {
 mod algorithms;
 mod atomics;
 pub mod child;
+mod column_major;
 mod compactions;
 mod copies;
 mod edge_cases;
@@ -76,6 +77,7 @@ pub fn cases<S: Space>() -> Vec<Case<S>> {
         shared_outputs::cases(),
         partitions::cases(),
         pointwise::cases(),
+        column_major::cases(),
         scans::cases(),
         compactions::cases(),
         algorithms::cases(),

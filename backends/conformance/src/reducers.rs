@@ -153,8 +153,8 @@ fn arrays_and_complex_numbers_are_summed<S: Space>(space: &S) -> Result<()> {
 
 /// Neither associative nor commutative, so any other order or any extra identity changes the result.
 #[derive(Clone, Copy, Element)]
-struct Fingerprint {
-    factor: u64,
+pub(crate) struct Fingerprint {
+    pub(crate) factor: u64,
 }
 
 #[device]

@@ -21,6 +21,7 @@ enum Skeleton {
     Flat,
     Tiled,
     Reduce,
+    Columns,
     Chained(Chain),
     /// With whether the teams store their results.
     Teams(Widths, bool),
@@ -61,6 +62,8 @@ pub(crate) struct Geometry {
     pub(crate) grid: [u32; 3],
     pub(crate) block: [u32; 2],
     leaves_each: usize,
+    /// The partial results at the lowest level of a reduction's tree in memory.
+    pub(crate) nodes: usize,
     /// The bytes of dynamic shared memory in a block, and of large scratch in the whole grid.
     pub(crate) shared: usize,
     pub(crate) large: usize,
@@ -85,6 +88,12 @@ fn tiles(launch: &Launch<'_>, unroll: usize) -> Option<Geometry> {
             ..Geometry::default()
         })
     })
+}
+
+/// Whether a reduction has enough slabs, and enough leaves in each, for `columns.cu`, whose positions have 32 bits.
+fn suits_columns(launch: &Launch<'_>, len: usize) -> bool {
+    let slabs = launch.end[0] - launch.start[0];
+    launch.column_major && slabs >= LANES / 4 && len / slabs >= 2 * LEAF && (LARGE..1 << 31).contains(&len)
 }
 
 /// The widths that the user asked for, or else enough lanes to fill a GPU several times and to cover the scratch.
@@ -125,6 +134,7 @@ impl Class {
         let len: usize = extents(launch).product();
         let skeleton = match (&launch.team, launch.reduction) {
             (Some(team), _) => Skeleton::Teams(widths(team, len), team.results.is_some()),
+            (_, Some(reduce)) if suits_columns(launch, len) && reduce.layout.size() <= 16 => Skeleton::Columns,
             (_, Some(_)) => Chain::of(launch).map_or(Skeleton::Reduce, Skeleton::Chained),
             _ if len >= LARGE && tiles(launch, UNROLL).is_some() && tiles(launch, 1).is_some() => Skeleton::Tiled,
             _ => Skeleton::Flat,
@@ -153,7 +163,8 @@ impl Class {
             Skeleton::Flat => 0,
             Skeleton::Tiled => 1,
             Skeleton::Reduce => 2,
-            Skeleton::Chained(chain) => 3 + chain.key(),
+            Skeleton::Columns => 3,
+            Skeleton::Chained(chain) => 4 + chain.key(),
             Skeleton::Teams(Widths { team, thread }, stores) => 2 * (64 * team + thread) as usize + usize::from(stores),
         };
         [self.long_rows, self.large, self.huge, self.streams, self.wide]
@@ -189,8 +200,11 @@ impl Schedule {
             Skeleton::Tiled => include_str!("device/tiled.cu"),
             Skeleton::Teams(_, true) => concat!("#define STORES true\n", include_str!("device/team.cu")),
             Skeleton::Teams(_, false) => concat!("#define STORES false\n", include_str!("device/team.cu")),
-            Skeleton::Reduce if self.long_rows => concat!("#define LONG_ROWS true\n", include_str!("device/reduce.cu")),
-            Skeleton::Reduce => concat!("#define LONG_ROWS false\n", include_str!("device/reduce.cu")),
+            Skeleton::Reduce | Skeleton::Columns => {
+                let is_plain = self.skeleton == Skeleton::Reduce;
+                let run = if is_plain { include_str!("device/reduce.cu") } else { include_str!("device/columns.cu") };
+                return format!("#define LONG_ROWS {}\n{}{run}", self.long_rows, include_str!("device/tree.cu")).into();
+            }
         })
     }
 
@@ -202,6 +216,7 @@ impl Schedule {
             grid: [blocks as u32, 1, 1],
             block: [threads as u32, 1],
             leaves_each,
+            nodes: blocks,
             ..Geometry::default()
         };
         match self.skeleton {
@@ -211,6 +226,14 @@ impl Schedule {
             Skeleton::Chained(chain) => {
                 let (tiles, large) = chain.tiles(len);
                 Geometry { large, ..line(tiles, BLOCK, 0) }
+            }
+            Skeleton::Columns => {
+                /// Windows overlap by a leaf, so they are as long as leaves about this many blocks.
+                const BLOCKS: usize = 1024;
+                let slabs = launch.end[0] - launch.start[0];
+                let (bands, leaves) = (slabs.div_ceil(LANES), (len / slabs).div_ceil(LEAF));
+                let each = (bands * leaves).div_ceil(BLOCKS).clamp(2, 16);
+                Geometry { nodes: len.div_ceil(LEAF), ..line(bands * leaves.div_ceil(each), BLOCK, each) }
             }
             Skeleton::Reduce if self.spread => {
                 /// The most bytes of shared memory for more than one leaf.

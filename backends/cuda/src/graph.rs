@@ -68,7 +68,7 @@ impl Parts {
         }
         if let Some(reduce) = &launch.reduction {
             let mut tallies = Tallies::new(home.stream())?;
-            tallies.reserve(home.stream(), geometry.grid[0] as usize, reduce)?;
+            tallies.reserve(home.stream(), geometry.nodes, reduce)?;
             addresses = Addresses { tickets: tallies.tickets.address, partials: tallies.partials.address, ..addresses };
             self.tallies.push(tallies);
         }

@@ -217,7 +217,7 @@ unsafe impl Device for Instance {
             .transpose()?;
         queue.journal.admit(uses, launch.after_fault)?;
         if let Some(reduce) = launch.reduction.as_ref().filter(|reduce| reduce.prefixes.is_none()) {
-            queue.reserve(geometry.grid[0] as usize, reduce)?;
+            queue.reserve(geometry.nodes, reduce)?;
         }
         let (sequence, addresses) = queue.next(launch.after_fault);
         geometry.describe(

@@ -108,10 +108,10 @@ impl Tallies {
         Ok(Self { tickets: Block::new(stream, "", 0, false)?, partials: Block::new(stream, "", 0, false)? })
     }
 
-    /// Makes room for this many blocks. Each level of their tree has a 256th of the nodes below.
-    pub(crate) fn reserve(&mut self, stream: &Arc<Stream>, blocks: usize, reduce: &Reduce) -> Result<()> {
-        let groups = blocks / 128 + 8;
-        let partials = (blocks + groups) * reduce.layout.size().next_multiple_of(4).max(4);
+    /// Makes room for this many nodes. Each level of their tree has a 256th of those below.
+    pub(crate) fn reserve(&mut self, stream: &Arc<Stream>, nodes: usize, reduce: &Reduce) -> Result<()> {
+        let groups = nodes / 128 + 8;
+        let partials = (nodes + groups) * reduce.layout.size().next_multiple_of(4).max(4);
         for (block, size) in [(&mut self.tickets, 4 * groups), (&mut self.partials, partials)] {
             if block.size < size {
                 *block = Block::new(stream, "reduction scratch", size.next_power_of_two(), true)?;
@@ -172,9 +172,9 @@ impl Queue {
         )
     }
 
-    /// Makes room for a reduction in this many blocks.
-    pub(crate) fn reserve(&mut self, blocks: usize, reduce: &Reduce) -> Result<()> {
-        self.tallies.reserve(&self.stream, blocks, reduce)
+    /// Makes room for a reduction with this many nodes.
+    pub(crate) fn reserve(&mut self, nodes: usize, reduce: &Reduce) -> Result<()> {
+        self.tallies.reserve(&self.stream, nodes, reduce)
     }
 
     /// Queues a launch that the journal has admitted.

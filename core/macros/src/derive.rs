@@ -188,7 +188,7 @@ fn describe(input: &DeriveInput, level: Level) -> Result<TokenStream> {
                 }
 
                 #[inline(always)]
-                unsafe fn localize(this: *mut Self, near: &mut #private::Cursor, far: &mut #private::Cursor, unit: bool) {
+                unsafe fn localize(this: *mut Self, near: &mut #private::Cursor, far: &mut #private::Cursor, unit: #private::UnitStrides) {
                     match unsafe { &mut *this } { #localize _ => {} }
                 }
             }

@@ -20,7 +20,7 @@ unsafe impl Value for Contended {
 // SAFETY: holds no view or reference.
 unsafe impl DeviceType for Contended {
     #[inline(always)]
-    unsafe fn localize(this: *mut Self, _: &mut Cursor, _: &mut Cursor, _: bool) {
+    unsafe fn localize(this: *mut Self, _: &mut Cursor, _: &mut Cursor, _: crate::types::UnitStrides) {
         // SAFETY: `this` is a private copy.
         unsafe { (*this).0 = true }
     }

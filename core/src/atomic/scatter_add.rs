@@ -10,7 +10,7 @@ use crate::backend::{Allocation, Backend};
 use crate::domain::Bounds;
 use crate::graph::is_recording;
 use crate::partition::shared_piece;
-use crate::types::{Cursor, Field, Type, Value, ViewVisitor};
+use crate::types::{Cursor, Field, Type, UnitStrides, Value, ViewVisitor};
 use crate::{DeviceType, Result, Space, SubView, View, ViewIndex, device, host};
 
 /// The largest view of which each of several threads gets a copy. Beyond it, threads seldom meet in a cache line.
@@ -154,12 +154,12 @@ unsafe impl<T: AtomicNumber, const R: usize, S: Space> DeviceType for ScatterAdd
         self.0.visit_views(visitor);
         // The copies are borrowed memory, which a graph refuses to keep.
         if self.1.is_some() {
-            visitor.visit(Allocation::borrowed(), true);
+            visitor.visit(Allocation::borrowed(), UnitStrides { first: R < 2, last: true });
         }
     }
 
     #[inline(always)]
-    unsafe fn localize(this: *mut Self, near: &mut Cursor, far: &mut Cursor, unit: bool) {
+    unsafe fn localize(this: *mut Self, near: &mut Cursor, far: &mut Cursor, unit: UnitStrides) {
         // SAFETY: `this` is a private copy, and the caller's duties are the same.
         let Self((cells,), copies, _) = unsafe { &mut *this };
         if let Some(data) = copies.and_then(|copies| copies.own(cells.view.len())) {

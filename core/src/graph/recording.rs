@@ -102,7 +102,7 @@ impl Recording {
     pub(crate) fn hold_views(&mut self, step: &str, value: &impl DeviceType, written: bool) -> Result<()> {
         struct Holder<'a>(&'a mut Recording, &'a str, bool, Result<()>);
         impl ViewVisitor for Holder<'_> {
-            fn visit(&mut self, allocation: &Allocation, _: bool) {
+            fn visit(&mut self, allocation: &Allocation, _: crate::types::UnitStrides) {
                 if self.3.is_ok() {
                     self.3 = self.0.hold(self.1, allocation, self.2);
                 }

@@ -8,7 +8,7 @@ use super::Recording;
 use crate::backend::{AfterFault, Allocation, Backend, CopyAxis, CopyPlan, Launch};
 use crate::domain::Bounds;
 use crate::launch::{self, MAX_CAPTURED, Sink};
-use crate::types::Cursor;
+use crate::types::{Cursor, UnitStrides};
 use crate::{Body, Coordinates, DeviceType, Kernel, Result, Space};
 
 /// Takes the launches of a step in place of its device.
@@ -106,13 +106,13 @@ impl Recording {
                 start.byte_add(std::ptr::from_ref(captures).addr() - original).cast(),
                 near,
                 far,
-                false,
+                UnitStrides::default(),
             );
             B::Outputs::localize(
                 start.byte_add(std::ptr::from_ref(outputs).addr() - original).cast(),
                 near,
                 far,
-                false,
+                UnitStrides::default(),
             );
             let (backend, label, bounds) = (backend.clone(), label.to_owned(), *bounds);
             self.push(Box::new(Stored {

@@ -2,7 +2,8 @@
 //!
 //! A kernel has two forms. The *fast* one assumes that every view has stride 1 along its last axis and that accesses
 //! at an index plus a constant are in range; it is compiled for each instruction set. The *general* one assumes
-//! nothing, and takes the launches and the fringes of launches that the fast one cannot.
+//! nothing, and takes the launches and the fringes of launches that the fast one cannot. An optimised kernel with several
+//! axes has a second fast form, *across*, in which first axes have stride 1 and the first index runs fastest.
 
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
@@ -12,17 +13,22 @@ use super::fault::Outcome;
 use super::prefetch::Streams;
 use super::vectorized;
 use crate::backend::{Allocation, Backend, Cost, Executor, Tasks, foreign_view};
-use crate::domain::{Bounds, prefers_first_axis, reversed};
+use crate::domain::{Bounds, reversed};
 use crate::kernel::{Proof, Run};
-use crate::launch::{MAX_CAPTURED, admit};
+use crate::launch::{Admission, MAX_CAPTURED, admit};
 use crate::reach::Dense;
 use crate::team::{Buffers, HOST_SCRATCH};
-use crate::types::{Cursor, ViewVisitor};
+use crate::types::{Cursor, UnitStrides, ViewVisitor};
 use crate::{Coordinates, DeviceType, Result, direct};
 
 /// Runs a kernel over consecutive positions from the given index, one for each place for a result.
 /// The places are a raw slice: if they could not alias a view, a kernel that only reads one would become a slow `memcpy`.
 type Loop<I, T> = unsafe fn(*const (), &Bounds<I>, I, *mut [MaybeUninit<T>]);
+
+/// The forms of a kernel.
+const GENERAL: u8 = 0;
+pub(super) const FAST: u8 = 1;
+const ACROSS: u8 = 2;
 
 /// A launch that is ready to run, with the kernel's type erased.
 pub(super) struct Job<'a, I, T> {
@@ -35,6 +41,8 @@ pub(super) struct Job<'a, I, T> {
     streams: Streams,
     fast: Loop<I, T>,
     general: Loop<I, T>,
+    /// The fast form of the reversed job and where it applies, if that job suits memory better.
+    across: Option<(Loop<I, T>, (I, I))>,
     borrow: PhantomData<&'a ()>,
 }
 
@@ -44,14 +52,14 @@ unsafe impl<I, T> Sync for Job<'_, I, T> {}
 struct Inspection<'a> {
     label: &'a str,
     executor: &'a dyn Executor,
-    unit_strides: bool,
+    unit: UnitStrides,
     result: Result<()>,
 }
 
 impl ViewVisitor for Inspection<'_> {
     #[inline(always)]
-    fn visit(&mut self, allocation: &Allocation, unit_stride: bool) {
-        self.unit_strides &= unit_stride;
+    fn visit(&mut self, allocation: &Allocation, unit: UnitStrides) {
+        self.unit = UnitStrides { first: self.unit.first & unit.first, last: self.unit.last & unit.last };
         if let refusal @ Err(_) = on_host(self.label, self.executor, allocation) {
             self.result = refusal;
         }
@@ -75,24 +83,33 @@ impl<'a, I: Coordinates, T> Job<'a, I, T> {
         bounds: &Bounds<I>,
         body: &'a B,
     ) -> Result<Self> {
-        let mut inspection = Inspection { label, executor, unit_strides: true, result: Ok(()) };
+        let unit = UnitStrides { first: true, last: true };
+        let mut inspection = Inspection { label, executor, unit, result: Ok(()) };
         body.captures().visit_views(&mut inspection);
         body.outputs().visit_views(&mut inspection);
         inspection.result?;
-        let (safe, _, dense) = admit(label, bounds, body, HOST_SCRATCH)?;
+        let Admission { safe, dense, prefers_first_axis, .. } = admit(label, bounds, body, HOST_SCRATCH)?;
+        let (unit, nowhere) = (inspection.unit, (bounds.start, bounds.start));
         let mut job = Self {
             body: std::ptr::from_ref(body).cast(),
             bounds: *bounds,
             dense,
             streams: Streams::default(),
             cost: &body.site().cost,
-            safe: if inspection.unit_strides { safe } else { (bounds.start, bounds.start) },
+            safe: if unit.last { safe } else { nowhere },
             fast: fast::<I, T, B>,
             general: general::<I, T, B>,
+            across: None,
             borrow: PhantomData,
         };
-        if const { I::RANK > 1 } && inspection.unit_strides && dense.row_major {
+        if const { I::RANK > 1 } && unit.last && dense.row_major {
             job.flatten();
+        } else if const { I::RANK > 1 } && prefers_first_axis {
+            job.across = Some(if const { I::RANK > 1 && !cfg!(debug_assertions) } && unit.first {
+                (across::<I, T, B>, safe)
+            } else {
+                (job.general, nowhere)
+            });
         }
         if const { I::RANK == 1 && size_of::<T>() > 0 } {
             job.streams = Streams::of(bounds.end.as_slice()[0], body.captures(), body.outputs());
@@ -107,12 +124,30 @@ impl<'a, I: Coordinates, T> Job<'a, I, T> {
         self.streams.prefetch(first.saturating_add(positions.start)..first.saturating_add(positions.end));
     }
 
+    /// The same job with the kernel's first axis running fastest, if that suits memory better.
+    #[inline]
+    pub(super) fn reversed(&self) -> Option<Self> {
+        let (fast, (start, end)) = self.across.filter(|_| const { I::RANK > 1 })?;
+        let (bounds, safe, streams) = (self.bounds.reversed(), (reversed(start), reversed(end)), Streams::default());
+        Some(Self { bounds, safe, fast, streams, across: None, ..*self })
+    }
+
+    /// Lets the job run in whatever order suits memory.
+    #[inline]
+    pub(super) fn free_order(&mut self) {
+        if const { I::RANK > 1 } && self.dense.column_major {
+            self.flatten();
+        } else if let Some(reversed) = self.reversed() {
+            *self = reversed;
+        }
+    }
+
     /// Makes the launch one long row, in which the fast form meets the elements of dense views in the order of memory.
     #[inline]
     fn flatten(&mut self) {
         self.bounds.end.as_mut_slice().fill(1);
         self.bounds.end.as_mut_slice()[I::RANK - 1] = self.bounds.len;
-        self.safe = (self.bounds.start, self.bounds.end);
+        (self.safe, self.across) = ((self.bounds.start, self.bounds.end), None);
     }
 
     /// Runs the positions from `first`, one for each element of `results`.
@@ -149,7 +184,7 @@ impl<'a, I: Coordinates, T> Job<'a, I, T> {
     #[inline]
     pub(super) fn fast_run(&self, index: I) -> usize {
         let (index, start, end) = (index.as_slice(), self.safe.0.as_slice(), self.safe.1.as_slice());
-        let safe = (0..I::RANK).all(|axis| (start[axis]..end[axis]).contains(&index[axis]));
+        let safe = !self.bounds.reversed && (0..I::RANK).all(|axis| (start[axis]..end[axis]).contains(&index[axis]));
         if safe { end[I::RANK - 1] - index[I::RANK - 1] } else { 0 }
     }
 
@@ -181,7 +216,14 @@ impl<'a, I: Coordinates, T> Job<'a, I, T> {
 vectorized! {
     unsafe fn fast<I: Coordinates, T, B: Run<I, Result = T>>(body: *const (), bounds: &Bounds<I>, index: I, results: *mut [MaybeUninit<T>]) {
         // SAFETY: the caller's duties are the same.
-        unsafe { rows::<I, B, true>(&*body.cast(), bounds, index, results) }
+        unsafe { rows::<I, B, FAST>(&*body.cast(), bounds, index, results) }
+    }
+}
+
+vectorized! {
+    unsafe fn across<I: Coordinates, T, B: Run<I, Result = T>>(body: *const (), bounds: &Bounds<I>, index: I, results: *mut [MaybeUninit<T>]) {
+        // SAFETY: the caller's duties are the same.
+        unsafe { rows::<I, B, ACROSS>(&*body.cast(), bounds, index, results) }
     }
 }
 
@@ -192,7 +234,7 @@ unsafe fn general<I: Coordinates, T, B: Run<I, Result = T>>(
     results: *mut [MaybeUninit<T>],
 ) {
     // SAFETY: the caller's duties are the same.
-    unsafe { rows::<I, B, false>(&*body.cast(), bounds, index, results) }
+    unsafe { rows::<I, B, GENERAL>(&*body.cast(), bounds, index, results) }
 }
 
 /// Room for what a kernel captures.
@@ -202,9 +244,9 @@ struct Buffer(#[expect(dead_code, reason = "reached through a cursor")] [u8; MAX
 /// Calls `work` with copies of a kernel's captures and outputs, which the optimiser can keep in registers.
 ///
 /// # Safety
-/// A `Job` has accepted the kernel, and if `FAST` has found unit strides or has flattened it.
+/// A `Job` has accepted the kernel, and has found the unit strides of its form or has flattened it.
 #[inline(always)]
-pub(super) unsafe fn localized<I, B: Run<I>, const FAST: bool>(
+pub(super) unsafe fn localized<I, B: Run<I>, const FORM: u8>(
     body: &B,
     work: impl FnOnce(&B::Captures, &mut B::Outputs),
 ) {
@@ -216,8 +258,9 @@ pub(super) unsafe fn localized<I, B: Run<I>, const FAST: bool>(
     unsafe {
         captures.as_mut_ptr().copy_from_nonoverlapping(body.captures(), 1);
         outputs.as_mut_ptr().copy_from_nonoverlapping(body.outputs(), 1);
-        B::Captures::localize(captures.as_mut_ptr(), near, far, FAST);
-        B::Outputs::localize(outputs.as_mut_ptr(), near, far, FAST);
+        let unit = const { UnitStrides { first: FORM == ACROSS, last: FORM == FAST } };
+        B::Captures::localize(captures.as_mut_ptr(), near, far, unit);
+        B::Outputs::localize(outputs.as_mut_ptr(), near, far, unit);
         work(captures.assume_init_ref(), outputs.assume_init_mut());
     }
 }
@@ -237,7 +280,7 @@ pub(super) unsafe fn further<I: Coordinates>(mut index: I, k: usize) -> I {
 }
 
 #[inline(always)]
-unsafe fn rows<I: Coordinates, B: Run<I>, const FAST: bool>(
+unsafe fn rows<I: Coordinates, B: Run<I>, const FORM: u8>(
     body: &B,
     bounds: &Bounds<I>,
     index: I,
@@ -245,18 +288,18 @@ unsafe fn rows<I: Coordinates, B: Run<I>, const FAST: bool>(
 ) {
     // SAFETY: the caller's duties are the same.
     unsafe {
-        localized::<I, B, FAST>(
+        localized::<I, B, FORM>(
             body,
             #[inline(always)]
             |captures, outputs| {
-                walk::<I, B, FAST>(body, captures, outputs, bounds, index, results);
+                walk::<I, B, FORM>(body, captures, outputs, bounds, index, results);
             },
         );
     }
 }
 
 #[inline(always)]
-unsafe fn walk<I: Coordinates, B: Run<I>, const FAST: bool>(
+unsafe fn walk<I: Coordinates, B: Run<I>, const FORM: u8>(
     body: &B,
     captures: &B::Captures,
     outputs: &mut B::Outputs,
@@ -274,10 +317,10 @@ unsafe fn walk<I: Coordinates, B: Run<I>, const FAST: bool>(
             // SAFETY: the index stays in the launch and `out` within `results`; the rest is the caller's duty.
             unsafe {
                 let mut at = further(index, k);
-                if const { !FAST && I::RANK > 1 } && is_reversed {
+                if const { FORM == ACROSS } || const { FORM == GENERAL && I::RANK > 1 } && is_reversed {
                     at = reversed(at);
                 }
-                let result = body.run(captures, at, outputs, Proof(FAST));
+                let result = body.run(captures, at, outputs, Proof(const { FORM != GENERAL }));
                 if const { size_of::<B::Result>() > 0 } {
                     *direct::exclusive(direct::offset(out, k as isize)) = MaybeUninit::new(result);
                 }
@@ -313,13 +356,8 @@ pub(crate) fn for_each<I: Coordinates, B: Run<I, Result = ()>>(
     if bounds.len == 0 {
         return Ok(());
     }
-    let (mut job, reversed) = (Job::new(executor, label, bounds, body)?, bounds.reversed());
-    if const { I::RANK > 1 } && job.dense.column_major {
-        job.flatten();
-    } else if !job.dense.row_major && prefers_first_axis::<I>(body.outputs()) {
-        // With an empty safe box, the general form takes all.
-        (job.bounds, job.safe) = (reversed, (reversed.start, reversed.start));
-    }
+    let mut job = Job::new(executor, label, bounds, body)?;
+    job.free_order();
     // SAFETY: `()` takes no room.
     unsafe { map_all(executor, label, &job, std::ptr::dangling_mut()) }
 }

@@ -3,10 +3,10 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::driver::{Disjoint, Job, further, localized};
+use super::driver::{Disjoint, FAST, Job, further, localized};
 use super::fault::Outcome;
 use super::room::{Line, with_room};
-use super::vectorized;
+use super::{columns, vectorized};
 use crate::backend::{Executor, Tasks};
 use crate::domain::Bounds;
 use crate::kernel::{Proof, Run};
@@ -47,7 +47,15 @@ pub(crate) fn reduce<I: Coordinates, T: Element, R: Reduction<T>, B: Run<I, Resu
     } else {
         None
     };
-    reduce_job(executor, label, reducer, &Job::new(executor, label, bounds, body)?, stream)
+    let mut job = Job::new(executor, label, bounds, body)?;
+    if const { !R::ORDERED && !R::NUMBERED } {
+        job.free_order();
+    } else if const { I::RANK > 1 && size_of::<R::Partial>() <= columns::MAX_PARTIAL }
+        && let Some(slabs) = columns::Slabs::of(&job)
+    {
+        return slabs.reduce(executor, label, reducer);
+    }
+    reduce_job(executor, label, reducer, &job, stream)
 }
 
 fn reduce_job<I: Coordinates, T: Element, R: Reduction<T>>(
@@ -178,7 +186,7 @@ vectorized! {
         // SAFETY: the caller passes its job's kernel, and positions of its own that suit the fast form.
         unsafe {
             let body = &*body.cast::<B>();
-            localized::<I, B, true>(body, #[inline(always)] |captures, outputs| {
+            localized::<I, B, FAST>(body, #[inline(always)] |captures, outputs| {
                 for leaf in 0..leaves {
                     let partial = fold_whole_leaf(
                         R::ORDERED,

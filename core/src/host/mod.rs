@@ -6,6 +6,7 @@
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod chain;
+mod columns;
 mod compact;
 mod copy;
 mod driver;

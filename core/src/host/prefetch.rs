@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use crate::DeviceType;
-use crate::backend::Allocation;
 use crate::types::ViewVisitor;
 
 /// The first few views of a kernel that its one index may walk through.
@@ -43,8 +42,6 @@ impl Streams {
 }
 
 impl ViewVisitor for Streams {
-    fn visit(&mut self, _: &Allocation, _: bool) {}
-
     #[inline(always)]
     fn visit_line(&mut self, first: usize, len: usize, step: isize) {
         let free = self.views.iter_mut().find(|(_, step)| *step == 0);

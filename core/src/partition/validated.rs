@@ -70,7 +70,7 @@ macro_rules! validated_list {
                 this: *mut Self,
                 near: &mut $crate::types::Cursor,
                 far: &mut $crate::types::Cursor,
-                unit: bool,
+                unit: crate::types::UnitStrides,
             ) {
                 // SAFETY: the view is part of the copy.
                 unsafe { DeviceType::localize(&raw mut (*this).list, near, far, unit) }

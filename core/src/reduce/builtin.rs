@@ -152,6 +152,7 @@ macro_rules! locating {
             /// The value and its position, which is `usize::MAX` for none.
             type Partial = (T, usize);
             const ORDERED: bool = false;
+            const NUMBERED: bool = true;
 
             fn identity(&self) -> (T, usize) {
                 (T::$worst, usize::MAX)

@@ -47,6 +47,9 @@ pub trait Reduction<T: Element>: Element {
     /// Whether the result depends on the order of combination.
     #[doc(hidden)]
     const ORDERED: bool;
+    /// Whether `lift` uses the position.
+    #[doc(hidden)]
+    const NUMBERED: bool = false;
     /// Whether `leaf` does no better than to lift and combine each item in turn.
     #[doc(hidden)]
     const ONE_PASS: bool = false;
@@ -144,7 +147,7 @@ pub(crate) fn fold_whole_leaf<P: Element>(
 }
 
 #[inline(always)]
-fn fold_lanes<P: Copy>(lanes: [P; LANES], combine: impl Fn(P, P) -> P) -> P {
+pub(crate) fn fold_lanes<P: Copy>(lanes: [P; LANES], combine: impl Fn(P, P) -> P) -> P {
     #[inline(always)]
     fn halve<P: Copy, const HALF: usize>(lanes: &[P], combine: &impl Fn(P, P) -> P) -> [P; HALF] {
         let mut half = [lanes[0]; HALF];
@@ -251,6 +254,7 @@ macro_rules! tuples {
             type Output<I> = ($($reducer::Output<I>,)*);
             type Partial = ($($reducer::Partial,)*);
             const ORDERED: bool = false $(|| $reducer::ORDERED)*;
+            const NUMBERED: bool = false $(|| $reducer::NUMBERED)*;
 
             fn identity(&self) -> Self::Partial {
                 ($(Reduction::identity(&self.$index),)*)

@@ -64,14 +64,14 @@ pub unsafe trait DeviceType: Value + Sized {
 
     /// Prepares a bitwise copy for a host loop: opens its views for indexing, and moves all that it refers to onto
     /// the loop's stack, where the optimiser can keep it in registers. Referents go to `near`, theirs to `far`: a
-    /// buffer that pointed into itself could not be split into registers. With `unit`, last strides become a visible 1.
+    /// buffer that pointed into itself could not be split into registers. The `unit` strides become a visible 1.
     ///
     /// # Safety
-    /// `this` is a private copy that is never dropped, whose views are in host memory, with unit last strides if
-    /// `unit`. Each cursor has `INDIRECT` bytes left, and outlives the copy.
+    /// `this` is a private copy that is never dropped, whose views are in host memory and have the `unit`
+    /// strides. Each cursor has `INDIRECT` bytes left, and outlives the copy.
     #[doc(hidden)]
     #[inline(always)]
-    unsafe fn localize(_this: *mut Self, _near: &mut Cursor, _far: &mut Cursor, _unit: bool) {}
+    unsafe fn localize(_this: *mut Self, _near: &mut Cursor, _far: &mut Cursor, _unit: UnitStrides) {}
 }
 
 /// A type that a view can hold: plain data, without references or views. Use `#[derive(Element)]` for your own.
@@ -85,10 +85,19 @@ pub unsafe trait DeviceType: Value + Sized {
 )]
 pub unsafe trait Element: DeviceType + Copy + Send + Sync + 'static {}
 
+/// Whether views have a stride of 1 along their first axis, and along their last.
+#[doc(hidden)]
+#[derive(Clone, Copy, Default)]
+pub struct UnitStrides {
+    pub(crate) first: bool,
+    pub(crate) last: bool,
+}
+
 /// Receives the views of a captured value.
 #[doc(hidden)]
 pub trait ViewVisitor {
-    fn visit(&mut self, allocation: &Allocation, unit_stride: bool);
+    #[inline(always)]
+    fn visit(&mut self, _allocation: &Allocation, _unit: UnitStrides) {}
 
     #[inline(always)]
     fn visit_strides(&mut self, _strides: &[isize]) {}
@@ -145,7 +154,7 @@ pub unsafe trait Referent: Value {
     ///
     /// # Safety
     /// As for [`DeviceType::localize`].
-    unsafe fn local_copy(&self, near: &mut Cursor, far: &mut Cursor, unit: bool) -> *mut Self;
+    unsafe fn local_copy(&self, near: &mut Cursor, far: &mut Cursor, unit: UnitStrides) -> *mut Self;
 }
 
 // SAFETY: forwards to `T`.
@@ -165,7 +174,7 @@ unsafe impl<T: DeviceType> Referent for T {
     }
 
     #[inline(always)]
-    unsafe fn local_copy(&self, near: &mut Cursor, far: &mut Cursor, unit: bool) -> *mut Self {
+    unsafe fn local_copy(&self, near: &mut Cursor, far: &mut Cursor, unit: UnitStrides) -> *mut Self {
         // SAFETY: `FOOTPRINT` covers the copy and its referents.
         unsafe {
             let copy = near.push(self);
@@ -205,7 +214,7 @@ macro_rules! references {
             }
 
             #[inline(always)]
-            unsafe fn localize(this: *mut Self, near: &mut Cursor, far: &mut Cursor, unit: bool) {
+            unsafe fn localize(this: *mut Self, near: &mut Cursor, far: &mut Cursor, unit: UnitStrides) {
                 let this = this.cast::<*const T>();
                 // SAFETY: the reference is live, and the copy outlives `this`.
                 unsafe { *this = T::local_copy(&**this, near, far, unit) }
@@ -246,7 +255,7 @@ unsafe impl<T: DeviceType, const N: usize> DeviceType for [T; N] {
     }
 
     #[inline(always)]
-    unsafe fn localize(this: *mut Self, near: &mut Cursor, far: &mut Cursor, unit: bool) {
+    unsafe fn localize(this: *mut Self, near: &mut Cursor, far: &mut Cursor, unit: UnitStrides) {
         if const { T::TYPE.layout().is_none() } {
             for k in 0..N {
                 // SAFETY: element `k` is part of the copy.
@@ -289,7 +298,7 @@ macro_rules! tuples {
             }
 
             #[inline(always)]
-            unsafe fn localize(_this: *mut Self, _near: &mut Cursor, _far: &mut Cursor, _unit: bool) {
+            unsafe fn localize(_this: *mut Self, _near: &mut Cursor, _far: &mut Cursor, _unit: UnitStrides) {
                 // SAFETY: each field is part of the copy.
                 $(unsafe { $name::localize(&raw mut (*_this).$index, _near, _far, _unit) };)*
             }

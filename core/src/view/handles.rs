@@ -6,7 +6,7 @@ use std::mem::offset_of;
 use std::ops::{Deref, DerefMut};
 
 use super::{ForeignView, OwnedView, View};
-use crate::types::{Cursor, Field, Referent, Type, Value, ViewType, ViewVisitor};
+use crate::types::{Cursor, Field, Referent, Type, UnitStrides, Value, ViewType, ViewVisitor};
 use crate::{DeviceType, Element, Space, direct};
 
 /// The numbers of a header's fields in a [`ViewType`].
@@ -75,9 +75,12 @@ impl<T, const R: usize> Header<T, R> {
     }
 
     #[inline(always)]
-    fn localize(&mut self, unit: bool) {
+    fn localize(&mut self, unit: UnitStrides) {
         self.open = true;
-        if unit && R > 0 {
+        if unit.first && R > 0 {
+            self.strides[0] = 1;
+        }
+        if unit.last && R > 0 {
             self.strides[R - 1] = 1;
         }
     }
@@ -114,7 +117,10 @@ unsafe impl<T: Element, const R: usize, S: Space> Referent for View<T, R, S> {
         if let (&[len], &[stride]) = (&self.header.extents[..], &self.header.strides[..]) {
             visitor.visit_line(self.header.data.addr(), len, stride.wrapping_mul(size_of::<T>() as isize));
         }
-        visitor.visit(self.allocation(), R == 0 || self.header.strides[R - 1] == 1 || self.header.extents[R - 1] <= 1);
+        let Header { strides, extents, .. } = &self.header;
+        let first = R == 0 || strides[0] == 1 || extents[0] <= 1;
+        let last = R == 0 || strides[R - 1] == 1 || extents[R - 1] <= 1;
+        visitor.visit(self.allocation(), UnitStrides { first, last });
     }
 
     #[inline(always)]
@@ -123,7 +129,7 @@ unsafe impl<T: Element, const R: usize, S: Space> Referent for View<T, R, S> {
     }
 
     #[inline(always)]
-    unsafe fn local_copy(&self, near: &mut Cursor, _: &mut Cursor, unit: bool) -> *mut Self {
+    unsafe fn local_copy(&self, near: &mut Cursor, _: &mut Cursor, unit: UnitStrides) -> *mut Self {
         // SAFETY: `FOOTPRINT` covers the header, and the copy describes the same elements.
         unsafe {
             let copy = &mut *near.push(&self.header);
@@ -208,7 +214,7 @@ macro_rules! handles {
             }
 
             #[inline(always)]
-            unsafe fn localize(this: *mut Self, _: &mut Cursor, _: &mut Cursor, unit: bool) {
+            unsafe fn localize(this: *mut Self, _: &mut Cursor, _: &mut Cursor, unit: UnitStrides) {
                 // SAFETY: `this` is a private copy.
                 unsafe { (*this).header.localize(unit) }
             }

@@ -41,6 +41,7 @@ struct Access {
 /// An axis of a view that is accessed at an index variable plus `least..=most`. No axis means the whole index.
 struct Reach {
     view: TokenStream,
+    written: bool,
     axis: Option<usize>,
     along: usize,
     least: i32,
@@ -132,10 +133,10 @@ impl Environment {
 
     /// The statements that narrow `reach` by every provable access.
     pub(crate) fn narrowing(&self, reach: &syn::Ident) -> TokenStream {
-        let statement = |Reach { view, axis, along, least, most }: &Reach| {
+        let statement = |Reach { view, written, axis, along, least, most }: &Reach| {
             let axis =
                 axis.map_or(quote!(::core::option::Option::None), |axis| quote!(::core::option::Option::Some(#axis)));
-            quote!(#reach.access(&#view, #axis, #along, #least, #most);)
+            quote!(#reach.access(&#view, #written, #axis, #along, (#least, #most));)
         };
         self.reaches
             .iter()
@@ -270,6 +271,7 @@ impl Translator<'_> {
                 proved |= if all { u16::MAX } else { 1 << axis };
                 self.note_reach(Reach {
                     view: holder.rust.clone(),
+                    written: is_output,
                     axis: (!all).then_some(axis),
                     along,
                     least: offset,
