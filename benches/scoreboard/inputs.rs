@@ -58,3 +58,9 @@ pub(crate) fn cube(space: &AnySpace, n: usize) -> granum::Result<OwnedView<f64, 
     )?;
     Ok(u)
 }
+
+/// Random bits that are fresh in each round.
+#[device]
+pub(crate) fn key(round: u64, index: usize) -> u64 {
+    scramble(((round << 40) + index as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15))
+}

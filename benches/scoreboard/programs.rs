@@ -70,7 +70,7 @@ const CUDA: Program = Program {
     peers: &["hand-cuda"],
     needs: "nvcc on the PATH",
     builder: Builder::Compiler("nvcc"),
-    flags: &["-std=c++17", "-O3", "-l:libcurand.so.10", "-l:libcusparse.so.12"],
+    flags: &["-std=c++17", "-O3", "--extended-lambda", "-l:libcurand.so.10", "-l:libcusparse.so.12"],
     target_flags: || vec![format!("-arch={}", env::var("GRANUM_PEER_ARCH").as_deref().unwrap_or("native"))],
     machine: String::new,
     sources: sources![

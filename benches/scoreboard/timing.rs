@@ -38,6 +38,29 @@ pub(crate) fn time_host(mut work: impl FnMut()) -> Micros {
     micros
 }
 
+/// Times `work` that spoils its input, less the time to make that. It gets the number of a round, and whether to go on
+/// once it has made the input. Also gives the last round.
+pub(crate) fn time_fresh(
+    space: &AnySpace,
+    mut work: impl FnMut(u64, bool) -> granum::Result<()>,
+) -> Result<(Micros, u64)> {
+    let (making, mut round) = (time(space, || work(0, false))?, 0);
+    let both = time(space, || {
+        round += 1;
+        work(round, true)
+    })?;
+    Ok((both - making, round))
+}
+
+/// The same for host code.
+pub(crate) fn time_host_fresh(mut work: impl FnMut(u64, bool)) -> Micros {
+    let (making, mut round) = (time_host(|| work(0, false)), 0);
+    time_host(|| {
+        round += 1;
+        work(round, true);
+    }) - making
+}
+
 /// Waits until worker threads that spin for more work have gone to sleep.
 pub(crate) fn settle() {
     thread::sleep(Duration::from_millis(10));

@@ -118,3 +118,42 @@ template <size_t throws> void mc_pi(size_t n) {
     check_hits(hits, n / throws * throws);
     report(hand_written, micros);
 }
+
+typedef curandStatePhilox4_32_10_t Philox;
+constexpr size_t draws_per_thread = 32;
+
+template <class T, class Draw> __global__ void draws_kernel(T* out, size_t n, uint64_t seed, Draw draw) {
+    Philox state;
+    curand_init(seed, thread_index(), 0, &state);
+    size_t i = size_t(blockIdx.x) * block_size * draws_per_thread + threadIdx.x;
+    for (size_t k = 0; k < draws_per_thread && i < n; k++, i += block_size) out[i] = draw(&state);
+}
+
+// A distribution through cuRAND's device functions.
+template <class T, class Draw> void draws(size_t n, Moments moments, Draw draw) {
+    Buffer<T> out(n);
+    unsigned grid = blocks(n, block_size * draws_per_thread);
+    double micros = measure([&] { draws_kernel<<<grid, block_size>>>(out.data(), n, random_seed, draw); });
+    check_moments(out, n, moments);
+    report("curand", micros);
+}
+
+// The method of Marsaglia and Tsang, for a shape of at least 1.
+__device__ inline double draw_gamma(Philox* state, double shape) {
+    for (const double d = shape - 1.0 / 3, c = 1 / sqrt(9 * d);;) {
+        double z = curand_normal_double(state), u = curand_uniform_double(state), root = 1 + c * z, v = root * root * root;
+        if (v > 0 && (u < 1 - 0.0331 * z * z * z * z || log(u) < z * z / 2 + d * (1 - v + log(v)))) return d * v;
+    }
+}
+
+#define DISTRIBUTION(name, T, mean, variance, draw) \
+    inline void name(size_t n) { draws<T>(n, {mean, variance}, [] __device__(Philox* state) { return draw; }); }
+DISTRIBUTION(fill_integers, uint32_t, 499.5, 83333.25, __umulhi(curand(state), 1000))
+DISTRIBUTION(fill_range_f32, float, 2.0, 1.0 / 3, 1 + 2 * curand_uniform(state))
+DISTRIBUTION(fill_normal_f32, float, 1.0, 4.0, 1 + 2 * curand_normal(state))
+DISTRIBUTION(fill_bernoulli, uint8_t, 0.3, 0.21, curand_uniform(state) <= 0.3f)
+DISTRIBUTION(fill_exponential, double, 0.5, 0.25, -log(curand_uniform_double(state)) / 2)
+DISTRIBUTION(fill_log_normal, double, 1.031743, 0.068654, curand_log_normal_double(state, 0, 0.25))
+DISTRIBUTION(fill_gamma, double, 5.0, 10.0, 2 * draw_gamma(state, 2.5))
+DISTRIBUTION(fill_poisson_4, uint64_t, 4.0, 4.0, curand_poisson(state, 4))
+DISTRIBUTION(fill_poisson_90, uint64_t, 90.0, 90.0, curand_poisson(state, 90))

@@ -2,10 +2,11 @@
 // and may leave its result in either buffer.
 #pragma once
 
+#include <cub/device/device_merge_sort.cuh>
 #include <cub/device/device_radix_sort.cuh>
 
 #include "../sorting.hpp"
-#include "support.cuh"
+#include "vectors.cuh"
 
 template <class Key> __global__ void sort_input_kernel(Key* keys, uint64_t* values, size_t n, uint64_t round) {
     if (size_t i = thread_index(); i < n) {
@@ -47,3 +48,30 @@ template <class Key, bool pairs> void cub_sort(size_t n) {
 
 inline void sort_u32(size_t n) { cub_sort<uint32_t, false>(n); }
 inline void sort_pairs_u64(size_t n) { cub_sort<uint64_t, true>(n); }
+
+inline void sort_by(size_t n) {
+    Buffer<uint32_t> keys(n);
+    uint64_t round = 0;
+    auto fill = [&] { sort_input_kernel<<<blocks(n, block_size), block_size>>>(keys.data(), nullptr, n, ++round); };
+    double filling = measure(fill), both = measure_cub(n, [&](void* scratch, size_t& bytes, int count) {
+        return fill(), cub::DeviceMergeSort::StableSortKeys(scratch, bytes, keys.data(), count, cuda::std::less<>{});
+    });
+    auto some = keys.gather({0, n / 3, n / 2, n - 1});
+    if (!std::is_sorted(some.begin(), some.end())) throw std::runtime_error("the keys are out of order");
+    report("cub", both - filling);
+}
+
+__global__ void cells_kernel(uint32_t* keys, uint32_t* positions, size_t n, uint32_t limit) {
+    if (size_t i = thread_index(); i < n) keys[i] = uint32_t(sort_key(1, i)) % limit, positions[i] = i;
+}
+
+// The stable order of keys below `limit`, whose positions are at hand. It leaves out the offsets of cells.
+inline void order_keys(size_t n, uint32_t limit) {
+    Buffer<uint32_t> keys(n), sorted(n), positions(n), order(n);
+    cells_kernel<<<blocks(n, block_size), block_size>>>(keys.data(), positions.data(), n, limit);
+    double micros = measure_cub(n, [&](void* scratch, size_t& bytes, int count) {
+        return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys.data(), sorted.data(), positions.data(), order.data(), count, 0, 32 - __builtin_clz(limit));
+    });
+    if (keys.gather({order.gather({n / 3})[0]}) != sorted.gather({n / 3})) throw std::runtime_error("the order is wrong");
+    report("cub", micros);
+}

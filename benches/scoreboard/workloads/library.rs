@@ -8,7 +8,8 @@ use granum::prelude::*;
 use rayon::prelude::*;
 
 use super::streaming::{at_memory_speed, check_all};
-use crate::timing::{Micros, time, time_host};
+use crate::inputs::key;
+use crate::timing::{Micros, time, time_fresh, time_host, time_host_fresh};
 use crate::workload::{Sizes, Workload};
 
 const LARGE: Sizes = Sizes { rank: 1, cpu: &[20_000_002], gpu: &[60_000_010], limits: (16, usize::MAX) };
@@ -51,10 +52,14 @@ pub(super) fn workloads() -> Vec<Workload> {
         "is_sorted" 8: is_sorted(space, x) => true;
         "unique_copy" 12: unique_copy(space, x, y) => n.div_ceil(2), 2 * i >= n || y[i] == i as u64;
         "remove_if" 16: remove_if(space, y, kernel!(|v: u64| v == 1)) => n - 2, i + 2 >= n || y[i] == x[if i < 2 { i } else { i + 2 }];
-        "stable_partition" 16: stable_partition(space, y, kernel!(|v: u64| v == 1)) => 2, y[i] == if i < 4 { 1 - x[i] } else { x[i] };
     };
     rows.push(at_memory_speed::<24, 1>("scatter", LARGE, scatter_backwards));
-    rows.push(at_memory_speed::<24, 1>("reduce_by_key", LARGE, sum_pairs));
+    rows.push(
+        at_memory_speed::<16, 1>("stable_partition", LARGE, split_halves)
+            .serial(|n| peer_partition(n, |keys| keys.iter().partition(|key| *key % 2 == 0)))
+            .rayon(|n| peer_partition(n, |keys| keys.par_iter().partition(|key| *key % 2 == 0))),
+    );
+    rows.push(at_memory_speed::<24, 1>("reduce_by_key", LARGE, sum_pairs).serial(peer_sums));
     rows.push(
         Workload::new("lower_bound", SEARCHES, search)
             .serial(|n| peer_search(n, false))
@@ -99,6 +104,50 @@ fn sum_pairs(space: &AnySpace, n: usize) -> Result<Micros> {
         check_all(space, 0..n / 2, kernel!(|i| y[i] == i as u64 && z[i] == 4 * i + 1))
     };
     run(space, n, n.div_ceil(2), |Operands { x, y, z }| reduce_by_key(space, x, &values, y, z, Sum), check)
+}
+
+fn peer_sums(n: usize) -> Result<Micros> {
+    let (keys, values) = (Vec::from_iter((0..n as u64).map(|i| i / 2)), Vec::from_iter(0..n));
+    let (mut run_keys, mut totals) = (vec![0; n], vec![0; n]);
+    let micros = time_host(|| {
+        let mut rest = &values[..];
+        for (run, (key, total)) in keys.chunk_by(u64::eq).zip(run_keys.iter_mut().zip(&mut totals)) {
+            (*key, *total) = (run[0], rest.split_off(..run.len()).map_or(0, |part| part.iter().sum()));
+        }
+    });
+    ensure!((0..n / 2).all(|i| run_keys[i] == i as u64 && totals[i] == 4 * i + 1), "a total is wrong");
+    Ok(micros)
+}
+
+/// Moves a random half to the front. An element is its first position, doubled, plus 1 if it goes to the back.
+fn split_halves(space: &AnySpace, n: usize) -> Result<Micros> {
+    let (mut x, mut front) = (View::<u64, 1>::zeros(space, "x", [n])?, 0);
+    let (micros, round) = time_fresh(space, |round, splits| {
+        space.parallel_for("input", 0..n, kernel!(|i| x[i] = 2 * i as u64 + key(round, i) % 2))?;
+        if splits {
+            front = stable_partition(space, &mut x, kernel!(|value: u64| value % 2 == 0))?;
+        }
+        Ok(())
+    })?;
+    let is_placed = kernel!(|i: usize| {
+        let side = u64::from(i >= front);
+        x[i] % 2 == side && key(round, x[i] as usize / 2) % 2 == side && (i == 0 || i == front || x[i - 1] < x[i])
+    });
+    check_all(space, 0..n, is_placed).map(|()| micros)
+}
+
+fn peer_partition(n: usize, split: fn(&[u64]) -> (Vec<u64>, Vec<u64>)) -> Result<Micros> {
+    let mut x = vec![0; n];
+    let micros = time_host_fresh(|round, splits| {
+        x.iter_mut().enumerate().for_each(|(i, value)| *value = 2 * i as u64 + key(round, i) % 2);
+        if splits {
+            let (front, back) = split(&x);
+            x[..front.len()].copy_from_slice(&front);
+            x[front.len()..].copy_from_slice(&back);
+        }
+    });
+    ensure!(x.is_sorted_by_key(|value| (value % 2, *value)), "an element is misplaced");
+    Ok(micros)
 }
 
 fn search(space: &AnySpace, n: usize) -> Result<Micros> {

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::streaming::check_all;
 use crate::backend::Backend;
-use crate::inputs::scramble;
-use crate::timing::{Micros, time, time_host};
+use crate::inputs::{key, scramble};
+use crate::timing::{Micros, time_fresh, time_host_fresh};
 use crate::workload::{Sizes, Workload};
 
 pub(super) fn workloads() -> Vec<Workload> {
@@ -43,24 +43,9 @@ pub(super) fn workloads() -> Vec<Workload> {
     ]
 }
 
-#[device]
-fn key(round: u64, index: usize) -> u64 {
-    scramble(((round << 40) + index as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15))
-}
-
-/// Times `work`, which makes the keys of a round and sorts them if told to. Also gives the last round.
-fn time_sorting(space: &AnySpace, mut work: impl FnMut(u64, bool) -> granum::Result<()>) -> Result<(Micros, u64)> {
-    let (filling, mut round) = (time(space, || work(0, false))?, 0);
-    let both = time(space, || {
-        round += 1;
-        work(round, true)
-    })?;
-    Ok((both - filling, round))
-}
-
 fn keys_alone(space: &AnySpace, n: usize, sort: impl Fn(&mut View<u32, 1>) -> granum::Result<()>) -> Result<Micros> {
     let mut keys = View::<u32, 1>::zeros(space, "keys", [n])?;
-    let (micros, round) = time_sorting(space, |round, sorts| {
+    let (micros, round) = time_fresh(space, |round, sorts| {
         space.parallel_for("input", 0..n, kernel!(|i| keys[i] = key(round, i) as u32))?;
         if sorts { sort(&mut keys) } else { Ok(()) }
     })?;
@@ -82,7 +67,7 @@ fn ordering(
 ) -> Result<Micros> {
     let (mut keys, mut order) =
         (View::<u32, 1>::zeros(space, "keys", [n])?, View::<u32, 1>::zeros(space, "order", [n])?);
-    let (micros, _) = time_sorting(space, |round, sorts| {
+    let (micros, _) = time_fresh(space, |round, sorts| {
         space.parallel_for("input", 0..n, kernel!(|i| keys[i] = key(round, i) as u32 % limit))?;
         if sorts { arrange(&keys, &mut order) } else { Ok(()) }
     })?;
@@ -97,7 +82,7 @@ fn ordering(
 fn pairs(space: &AnySpace, n: usize) -> Result<Micros> {
     let (mut keys, mut values) =
         (View::<u64, 1>::zeros(space, "keys", [n])?, View::<u64, 1>::zeros(space, "values", [n])?);
-    let (micros, round) = time_sorting(space, |round, sorts| {
+    let (micros, round) = time_fresh(space, |round, sorts| {
         let fill = kernel!(|i: usize| {
             keys[i] = key(round, i);
             values[i] = i as u64;
@@ -112,16 +97,14 @@ fn pairs(space: &AnySpace, n: usize) -> Result<Micros> {
 }
 
 fn peer<T: Ord>(n: usize, element: impl Fn(u64, usize) -> T, sort: fn(&mut [T])) -> Result<Micros> {
-    let (mut elements, mut round) = (Vec::new(), 0);
-    let mut work = |sorts: bool| {
-        round += 1;
+    let mut elements = Vec::new();
+    let micros = time_host_fresh(|round, sorts| {
         elements.clear();
         elements.extend((0..n).map(|i| element(key(round, i), i)));
         if sorts {
             sort(&mut elements);
         }
-    };
-    let (filling, both) = (time_host(|| work(false)), time_host(|| work(true)));
+    });
     ensure!(elements.is_sorted(), "the keys are out of order");
-    Ok(both - filling)
+    Ok(micros)
 }
