@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 pub use crate::graph::refuse_while_recording;
 pub use crate::lang::describe::Description;
 pub use crate::lower::{Arguments, Capture, Lowering, ViewUse, Widths};
+pub use crate::reach::OwnRow;
 pub use crate::reduce::{LANES, LEAF};
 pub use crate::scan::{Prefixes, RADIX};
 pub use crate::team::TeamShape;
@@ -178,6 +179,8 @@ pub struct Launch<'a> {
     pub body: Description,
     /// The kernel's captures, its outputs, the reducer of a reduction, and the view that results go to.
     pub captures: &'a [Capture<'a>],
+    /// Some views of which each iteration keeps to a row. A device is free to ignore them.
+    pub rows: &'a [OwnRow],
     /// Whether every access at an index plus a constant is known to be in range.
     pub proved: bool,
     /// Whether multiplications and additions may be contracted.

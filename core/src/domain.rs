@@ -184,3 +184,19 @@ pub(crate) fn reversed<I: Coordinates>(mut index: I) -> I {
     index.as_mut_slice().reverse();
     index
 }
+
+/// The next index of a box in row-major order, or after its last the first.
+#[inline(always)]
+pub(crate) fn following<I: Coordinates>(mut index: I, start: I, end: I) -> I {
+    let mut axis = I::RANK;
+    while axis > 0 {
+        axis -= 1;
+        let next = index.as_slice()[axis] + 1;
+        let wraps = next == end.as_slice()[axis];
+        index.as_mut_slice()[axis] = if wraps { start.as_slice()[axis] } else { next };
+        if !wraps {
+            break;
+        }
+    }
+    index
+}

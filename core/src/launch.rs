@@ -10,7 +10,7 @@ use crate::graph::{Receiver, Recording, is_recording, unrecorded};
 use crate::kernel::Run;
 use crate::lang::describe::Describe;
 use crate::profile::{self, Kind};
-use crate::reach::{Dense, Reach};
+use crate::reach::{Dense, OwnRows, Reach};
 use crate::team::Demand;
 use crate::{
     Body, Coordinates, DeviceType, Element, Kernel, OwnedView, Reduction, Result, Space, SubViewMut, View, host,
@@ -34,13 +34,14 @@ pub(crate) struct Admission<I> {
     pub(crate) prefers_first_axis: bool,
 }
 
-/// Checks a launch against its outputs, where a team may have `max_scratch` bytes.
+/// Checks a launch against its outputs, where a team may have `max_scratch` bytes, and lists its own `rows`.
 #[inline(always)]
 pub(crate) fn admit<I: Coordinates, B: Run<I>>(
     label: &str,
     bounds: &Bounds<I>,
     body: &B,
     max_scratch: usize,
+    rows: Option<&mut OwnRows>,
 ) -> Result<Admission<I>> {
     const {
         let size = size_of::<B::Captures>() + B::Captures::INDIRECT + size_of::<B::Outputs>() + B::Outputs::INDIRECT;
@@ -53,7 +54,7 @@ pub(crate) fn admit<I: Coordinates, B: Run<I>>(
     let launch = (bounds.start.as_slice(), bounds.end.as_slice());
     let (refusal, demand, dense, lean) = Default::default();
     let mut reach =
-        Reach { launch, start: start.as_mut_slice(), end: end.as_mut_slice(), refusal, demand, dense, lean };
+        Reach { launch, start: start.as_mut_slice(), end: end.as_mut_slice(), refusal, demand, dense, lean, rows };
     body.narrow(&mut reach);
     let Reach { refusal, demand, dense, lean, .. } = reach;
     // A flat loop takes every provable access as proved, those of inner loops too.
@@ -297,8 +298,9 @@ pub(crate) fn describe<I: Coordinates, B: Body<I>>(
     if bounds.len == 0 {
         return Ok(());
     }
+    let mut rows = OwnRows::default();
     let Admission { safe, demand: Demand { bytes: [scratch, large_scratch], .. }, prefers_first_axis, .. } =
-        admit(label, bounds, &kernel.body, max_scratch)?;
+        admit(label, bounds, &kernel.body, max_scratch, Some(&mut rows))?;
     let nothing = Capture::new(&(), false);
     let (reduction, stored, [reducer, destination]) = match results {
         Results::None => (None, None, [nothing; 2]),
@@ -320,6 +322,7 @@ pub(crate) fn describe<I: Coordinates, B: Body<I>>(
             reducer,
             destination,
         ],
+        rows: &rows.all[..rows.count],
         proved: safe == (bounds.start, bounds.end),
         fused: kernel.fused,
         after_fault: AfterFault::Skip,

@@ -78,6 +78,6 @@ pub mod __private {
     pub use crate::lang::syntax;
     pub use crate::partition::{WrittenByKernel, written};
     pub use crate::reach::Reach;
-    pub use crate::types::{Cursor, Field, Type, UnitStrides, Value, Variant, ViewVisitor};
+    pub use crate::types::{Cursor, Field, Shape, Type, UnitStrides, Value, Variant, ViewVisitor};
     pub use granum_macros::library;
 }

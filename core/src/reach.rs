@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use crate::backend::Allocation;
 use crate::lang::describe::{Call, Slot, call};
 use crate::team::Demand;
-use crate::types::{DeviceType, Type, UnitStrides, Value, ViewVisitor};
+use crate::types::{DeviceType, Shape, Type, UnitStrides, Value, ViewVisitor};
 use crate::{Coordinates, Partition};
 
 /// The orders in which a kernel may run as one loop over the memory of its views. It may if its index only selects its
@@ -15,6 +15,29 @@ pub(crate) struct Dense {
     pub(crate) row_major: bool,
     /// Such a loop gives every view a last stride of 1, so the kernel uses none in any other way.
     pub(crate) column_major: bool,
+}
+
+/// A view with one axis more than its launch, of which each iteration reaches only the row at its own index. That row
+/// exists, and its stride is 1.
+#[derive(Clone, Copy, Default)]
+pub struct OwnRow {
+    /// The address of the capture or output that holds the view.
+    pub(crate) holder: usize,
+    /// The elements in a row.
+    pub len: usize,
+    /// The size of an element.
+    pub size: usize,
+    /// Whether the kernel may write the row.
+    pub written: bool,
+    /// Whether an iteration that does not fault writes the whole row, and reads none of it.
+    pub overwritten: bool,
+}
+
+/// The first few own rows of a launch that it seems to use most of.
+#[derive(Default)]
+pub(crate) struct OwnRows {
+    pub(crate) all: [OwnRow; 8],
+    pub(crate) count: usize,
 }
 
 /// The box of indices of a launch, narrowed to those whose provable accesses are in range.
@@ -29,19 +52,20 @@ pub struct Reach<'a> {
     pub(crate) dense: Dense,
     /// How much further apart in memory neighbours are along the launch's last axis than along its first.
     pub(crate) lean: isize,
+    pub(crate) rows: Option<&'a mut OwnRows>,
 }
 
-/// Calls `look` with the strides of each view in a value.
+/// Calls `look` with the shape of each view in a value.
 #[inline(always)]
-fn with_strides(value: &impl DeviceType, look: impl FnMut(&[isize])) {
-    struct Strides<F>(F);
-    impl<F: FnMut(&[isize])> ViewVisitor for Strides<F> {
+pub(crate) fn with_shapes(value: &impl DeviceType, look: impl FnMut(Shape<'_>)) {
+    struct Shapes<F>(F);
+    impl<F: FnMut(Shape<'_>)> ViewVisitor for Shapes<F> {
         #[inline(always)]
-        fn visit_strides(&mut self, strides: &[isize]) {
-            self.0(strides);
+        fn visit_shape(&mut self, shape: Shape<'_>) {
+            self.0(shape);
         }
     }
-    value.visit_views(&mut Strides(look));
+    value.visit_views(&mut Shapes(look));
 }
 
 impl Reach<'_> {
@@ -61,7 +85,7 @@ impl Reach<'_> {
         for (axis, along) in axes.zip(along..) {
             self.start[along] = self.start[along].max(least.min(0).unsigned_abs() as usize);
             self.end[along] = self.end[along].min(extents[axis].saturating_add_signed(-(most as isize)));
-            with_strides(view, |strides| self.step(along, strides[axis], written));
+            with_shapes(view, |Shape { strides, .. }| self.step(along, strides[axis], written));
         }
     }
 
@@ -82,6 +106,30 @@ impl Reach<'_> {
         }
     }
 
+    /// `view` is accessed only at the launch's index and one more, which takes this many `places` or comes from a loop
+    /// that stays below `end`. If the kernel `fills`, its one access stores to every place below that.
+    #[inline(always)]
+    pub fn row<T: DeviceType>(&mut self, view: &T, written: bool, places: usize, end: Option<usize>, fills: bool) {
+        let (Some(rows), Some((&len, outer))) = (&mut self.rows, view.view_extents().and_then(<[usize]>::split_last))
+        else {
+            return;
+        };
+        let exists = T::IS_VIEW
+            && outer.len() == self.launch.1.len()
+            && outer.iter().zip(self.launch.1).all(|(extent, end)| end <= extent);
+        with_shapes(view, |shape| {
+            if exists
+                && shape.strides[outer.len()] == 1
+                && places.max(end.unwrap_or(0)) >= len / 2
+                && rows.count < rows.all.len()
+            {
+                let (holder, overwritten) = (std::ptr::from_ref(view).addr(), fills && end == Some(len));
+                rows.all[rows.count] = OwnRow { holder, len, size: shape.size, written, overwritten };
+                rows.count += 1;
+            }
+        });
+    }
+
     /// The value of a loop's end, if it is a `usize`. As a method of `&self`, a user's trait could take its place.
     #[inline(always)]
     pub fn size<T: Value>(end: &T) -> Option<usize> {
@@ -98,7 +146,8 @@ impl Reach<'_> {
         end: impl FnOnce() -> Call<R, D>,
     ) -> Option<usize> {
         view.view_extents().filter(|extents| axis.is_none_or(|axis| axis < extents.len()))?;
-        Self::size(&call(end(), Slot::NEW))
+        // A user's method may hide the view's own and fault, which is then for the kernel to report.
+        crate::host::guarded("", || Self::size(&call(end(), Slot::NEW))).ok()?
     }
 
     /// The kernel uses its index only to select its own element of views. `own` and `other` then follow for each
@@ -117,7 +166,7 @@ impl Reach<'_> {
             (extent == 1 || stride == size as isize).then(|| size * extent)
         };
         if T::IS_VIEW && view.view_extents() == Some(self.launch.1) {
-            with_strides(view, |strides| {
+            with_shapes(view, |Shape { strides, .. }| {
                 self.dense.row_major &= self.launch.1.iter().zip(strides).try_rfold(1, follows).is_some();
                 self.dense.column_major &= self.launch.1.iter().zip(strides).try_fold(1, follows).is_some();
             });
@@ -148,11 +197,12 @@ impl Reach<'_> {
         if !output.has_piece(last) {
             self.refusal = Some(format!("the range ends at {:?}, but {}", self.launch.1, output.describe()));
         }
-        with_strides(output, |strides| {
+        with_shapes(output, |Shape { strides, .. }| {
             if strides.len() == I::RANK {
                 strides.iter().enumerate().for_each(|(along, &stride)| self.step(along, stride, true));
             }
         });
         output.reserve(&mut self.demand);
+        output.show_rows(self);
     }
 }

@@ -81,6 +81,7 @@ trait Padded {
 #[device]
 impl<S: Space> Padded for granum::OwnedView<u64, 1, S> {
     fn len(&self) -> usize {
+        assert!(self.extents()[0] > 0, "nothing to pad");
         self.extents()[0] + 1
     }
 
@@ -99,6 +100,9 @@ fn a_loop_to_a_length_of_the_users_is_checked<S: Space>(space: &S) -> Result<()>
         total
     });
     let nested = kernel!(|_| lane_reduce(0..x.extent(0), Sum, |j| x[j]));
+    let empty = numbered(space, [0])?;
+    let faulty = kernel!(|_| lane_reduce(0..empty.len(), Sum, |j| empty[j]));
+    assert_eq!(fault_of(space, space.parallel_reduce("faulty", 0..1, Sum, faulty)).cause.to_string(), "nothing to pad");
     assert_eq!(
         fault_of(space, space.parallel_reduce("plain", 0..1, Sum, plain)).cause,
         outside("numbers", &[10], &[10])

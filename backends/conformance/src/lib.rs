@@ -47,6 +47,7 @@ mod properties;
 mod random_distributions;
 mod random_streams;
 mod reducers;
+mod rows;
 mod scans;
 mod shared_outputs;
 mod sorting;
@@ -77,6 +78,7 @@ pub fn cases<S: Space>() -> Vec<Case<S>> {
         shared_outputs::cases(),
         partitions::cases(),
         pointwise::cases(),
+        rows::cases(),
         column_major::cases(),
         scans::cases(),
         compactions::cases(),

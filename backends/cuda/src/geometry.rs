@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use granum_core::backend::{LANES, LEAF, Launch, Team, Widths};
 
 use crate::chain::Chain;
+use crate::rows::{self, Staging};
 
 const BLOCK: usize = 256;
 /// Below this many iterations the GPU has a thread for each.
@@ -20,6 +21,7 @@ pub(crate) const EXCHANGE: usize = 8 * 1024;
 enum Skeleton {
     Flat,
     Tiled,
+    Rows(Staging),
     Reduce,
     Columns,
     Chained(Chain),
@@ -136,6 +138,7 @@ impl Class {
             (Some(team), _) => Skeleton::Teams(widths(team, len), team.results.is_some()),
             (_, Some(reduce)) if suits_columns(launch, len) && reduce.layout.size() <= 16 => Skeleton::Columns,
             (_, Some(_)) => Chain::of(launch).map_or(Skeleton::Reduce, Skeleton::Chained),
+            _ if let Some(staging) = Staging::of(launch, len) => Skeleton::Rows(staging),
             _ if len >= LARGE && tiles(launch, UNROLL).is_some() && tiles(launch, 1).is_some() => Skeleton::Tiled,
             _ => Skeleton::Flat,
         };
@@ -164,6 +167,7 @@ impl Class {
             Skeleton::Tiled => 1,
             Skeleton::Reduce => 2,
             Skeleton::Columns => 3,
+            Skeleton::Rows(staging) => 1 << 20 | staging.key(),
             Skeleton::Chained(chain) => 4 + chain.key(),
             Skeleton::Teams(Widths { team, thread }, stores) => 2 * (64 * team + thread) as usize + usize::from(stores),
         };
@@ -175,6 +179,10 @@ impl Class {
     /// The widths of the launch's teams, if it has any.
     pub(crate) fn teams(self) -> Option<Widths> {
         if let Skeleton::Teams(widths, _) = self.skeleton { Some(widths) } else { None }
+    }
+
+    pub(crate) fn staging(self) -> Option<Staging> {
+        if let Skeleton::Rows(staging) = self.skeleton { Some(staging) } else { None }
     }
 
     /// A thread repeats a `light` iteration, unless it `writes_apart`: the parts of a sector should follow each other soon.
@@ -197,6 +205,7 @@ impl Schedule {
         Cow::Borrowed(match self.skeleton {
             Skeleton::Chained(chain) => return chain.skeleton().into(),
             Skeleton::Flat => include_str!("device/flat.cu"),
+            Skeleton::Rows(_) => include_str!("device/rows.cu"),
             Skeleton::Tiled => include_str!("device/tiled.cu"),
             Skeleton::Teams(_, true) => concat!("#define STORES true\n", include_str!("device/team.cu")),
             Skeleton::Teams(_, false) => concat!("#define STORES false\n", include_str!("device/team.cu")),
@@ -221,6 +230,9 @@ impl Schedule {
         };
         match self.skeleton {
             Skeleton::Flat => line(len.div_ceil(BLOCK * self.unroll), BLOCK, 0),
+            Skeleton::Rows(staging) => {
+                Geometry { shared: staging.shared(launch), ..line(len.div_ceil(rows::THREADS), rows::THREADS, 0) }
+            }
             Skeleton::Tiled => tiles(launch, self.unroll).expect("the class has tiles"),
             Skeleton::Teams(widths, _) => league(&launch.team.expect("the class has teams"), widths.team as usize, len),
             Skeleton::Chained(chain) => {
@@ -232,7 +244,7 @@ impl Schedule {
                 const BLOCKS: usize = 1024;
                 let slabs = launch.end[0] - launch.start[0];
                 let (bands, leaves) = (slabs.div_ceil(LANES), (len / slabs).div_ceil(LEAF));
-                let each = (bands * leaves).div_ceil(BLOCKS).clamp(2, 16);
+                let each = (bands * leaves).div_ceil(BLOCKS).clamp(2, BLOCK / LANES);
                 Geometry { nodes: len.div_ceil(LEAF), ..line(bands * leaves.div_ceil(each), BLOCK, each) }
             }
             Skeleton::Reduce if self.spread => {

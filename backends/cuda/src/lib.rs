@@ -18,6 +18,7 @@ mod memory;
 mod nvrtc;
 mod queue;
 mod recorder;
+mod rows;
 mod settings;
 mod sort;
 mod source;

@@ -34,7 +34,7 @@ fn parse(input: TokenStream) -> Result<Input> {
 
 pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
     let input = parse(input)?;
-    let mut environment = Environment::new(input.closure.capture.is_some(), input.outputs.len());
+    let mut environment = Environment::new(&input.closure, input.outputs.len());
     translate(&input, &mut Translator::new(Copy::Host, SIGNATURE_SLOTS, Some(&mut environment)))?;
     environment.settle()?;
     let host = translate(&input, &mut Translator::new(Copy::Host, SIGNATURE_SLOTS, Some(&mut environment)))?.rust;

@@ -90,7 +90,7 @@ impl Recording {
             return Ok(());
         }
         let (captures, outputs) = (kernel.body.captures(), kernel.body.outputs());
-        launch::admit(label, bounds, &kernel.body, backend.max_scratch())?;
+        launch::admit(label, bounds, &kernel.body, backend.max_scratch(), None)?;
         self.hold_views(label, captures, false)?;
         self.hold_views(label, outputs, true)?;
         self.hold_views(label, &sink, true)?;

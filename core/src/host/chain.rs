@@ -17,6 +17,8 @@ use crate::scan::RADIX;
 
 pub(super) const GROUP: usize = RADIX * RADIX;
 const TILE: usize = RADIX * GROUP;
+/// The bytes by which requests for memory lead the kernel. About that many pass while one is served.
+const LEAD: usize = 8 << 10;
 
 /// What a scan or a compaction does with one group of results.
 pub(super) trait Pass {
@@ -155,11 +157,11 @@ impl<P: Pass> Chain<'_, P> {
                     if !old.is_empty() {
                         let sums = Sums { tiles: total.assume_init(), groups: (*group).groups, own: (*group).own };
                         let next = self.pass.emit(old, &(*group).held.0, &sums);
-                        self.pass.output().prefetch(next..next + GROUP);
+                        self.pass.output().prefetch::<{ LEAD / 4 }>(next, GROUP);
                     }
                     if !new.is_empty() {
                         let items = self.items(new.clone(), items);
-                        self.job.prefetch(new.end..new.end + GROUP);
+                        self.job.prefetch::<LEAD>(new.clone());
                         let own = self.pass.absorb(items, new.start, &mut (*group).held.0);
                         ((*group).groups, (*group).own) = (within, own);
                         within = self.pass.combine(within, own);

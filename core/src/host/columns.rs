@@ -11,7 +11,7 @@ use super::driver::{Disjoint, Job};
 use super::fault::Outcome;
 use super::vectorized;
 use crate::backend::{Executor, Tasks};
-use crate::domain::reversed;
+use crate::domain::{following, reversed};
 use crate::reduce::{LANES, LEAF, Tree, fold_lanes};
 use crate::{Coordinates, Element, Reduction, Result};
 
@@ -21,6 +21,8 @@ pub(super) const MAX_PARTIAL: usize = 64;
 const BAND: usize = 4096;
 /// The fewest steps in a window. Its ragged ends, a leaf for each slab, run in row-major order.
 const WINDOW: usize = 4 * LEAF;
+/// How many steps ahead memory is asked for. Steps lie too far apart for a processor to foresee them.
+const AHEAD: usize = 3;
 
 pub(super) struct Slabs<'a, I, T> {
     job: &'a Job<'a, I, T>,
@@ -114,13 +116,15 @@ vectorized! {
         // The slabs whose leaves end at the same step are a period apart.
         let (period, mut earliest) = (LEAF >> steps.trailing_zeros().min(LEAF.ilog2()), [width; LEAF]);
         (0..period.min(width)).for_each(|slab| earliest[!position(slab, 0) % LEAF] = slab);
+        let [mut index, mut ahead] = [0, AHEAD].map(|by| job.bounds.index(position(0, (together.start + by).min(steps - 1))));
         for step in together {
-            let first = slabs.reversed.bounds.position(reversed(job.bounds.index(position(0, step))));
+            job.streams.prefetch::<0>(ahead, width);
             // SAFETY: these steps are in this call's leaves in every slab, and `map` stores a result for each.
             let items = unsafe {
-                slabs.reversed.map(first, &mut items[..width]);
+                slabs.reversed.map_from(reversed(index), &mut items[..width]);
                 items[..width].assume_init_ref()
             };
+            (index, ahead) = (following(index, job.bounds.start, job.bounds.end), following(ahead, job.bounds.start, job.bounds.end));
             for (slab, (lane, &item)) in lanes[step % LANES * pitch..].iter_mut().zip(items).enumerate() {
                 *lane = reducer.combine(*lane, reducer.lift(item, position(slab, step)));
             }

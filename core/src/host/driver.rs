@@ -13,7 +13,7 @@ use super::fault::Outcome;
 use super::prefetch::Streams;
 use super::vectorized;
 use crate::backend::{Allocation, Backend, Cost, Executor, Tasks, foreign_view};
-use crate::domain::{Bounds, reversed};
+use crate::domain::{Bounds, following, reversed};
 use crate::kernel::{Proof, Run};
 use crate::launch::{Admission, MAX_CAPTURED, admit};
 use crate::reach::Dense;
@@ -38,7 +38,7 @@ pub(super) struct Job<'a, I, T> {
     /// Where the fast form applies.
     safe: (I, I),
     dense: Dense,
-    streams: Streams,
+    pub(super) streams: Streams<I>,
     fast: Loop<I, T>,
     general: Loop<I, T>,
     /// The fast form of the reversed job and where it applies, if that job suits memory better.
@@ -88,13 +88,13 @@ impl<'a, I: Coordinates, T> Job<'a, I, T> {
         body.captures().visit_views(&mut inspection);
         body.outputs().visit_views(&mut inspection);
         inspection.result?;
-        let Admission { safe, dense, prefers_first_axis, .. } = admit(label, bounds, body, HOST_SCRATCH)?;
+        let Admission { safe, dense, prefers_first_axis, .. } = admit(label, bounds, body, HOST_SCRATCH, None)?;
         let (unit, nowhere) = (inspection.unit, (bounds.start, bounds.start));
         let mut job = Self {
             body: std::ptr::from_ref(body).cast(),
             bounds: *bounds,
             dense,
-            streams: Streams::default(),
+            streams: Streams::none(bounds.end),
             cost: &body.site().cost,
             safe: if unit.last { safe } else { nowhere },
             fast: fast::<I, T, B>,
@@ -111,25 +111,26 @@ impl<'a, I: Coordinates, T> Job<'a, I, T> {
                 (job.general, nowhere)
             });
         }
-        if const { I::RANK == 1 && size_of::<T>() > 0 } {
-            job.streams = Streams::of(bounds.end.as_slice()[0], body.captures(), body.outputs());
+        if const { size_of::<T>() > 0 } && (I::RANK == 1 || job.across.is_some()) {
+            job.streams = Streams::of(bounds.end, body.captures(), body.outputs());
         }
         Ok(job)
     }
 
-    /// Asks for the memory that these positions are likely to read.
+    /// Asks for the memory that these positions are likely to read, or for what lies `LEAD` bytes further on.
     #[inline]
-    pub(super) fn prefetch(&self, positions: Range<usize>) {
-        let first = self.bounds.start.as_slice()[0];
-        self.streams.prefetch(first.saturating_add(positions.start)..first.saturating_add(positions.end));
+    pub(super) fn prefetch<const LEAD: usize>(&self, positions: Range<usize>) {
+        if const { I::RANK == 1 } && positions.start < self.bounds.len {
+            self.streams.prefetch::<LEAD>(self.bounds.index(positions.start), positions.len());
+        }
     }
 
     /// The same job with the kernel's first axis running fastest, if that suits memory better.
     #[inline]
     pub(super) fn reversed(&self) -> Option<Self> {
         let (fast, (start, end)) = self.across.filter(|_| const { I::RANK > 1 })?;
-        let (bounds, safe, streams) = (self.bounds.reversed(), (reversed(start), reversed(end)), Streams::default());
-        Some(Self { bounds, safe, fast, streams, across: None, ..*self })
+        let (bounds, safe) = (self.bounds.reversed(), (reversed(start), reversed(end)));
+        Some(Self { bounds, safe, fast, across: None, ..*self })
     }
 
     /// Lets the job run in whatever order suits memory.
@@ -157,12 +158,22 @@ impl<'a, I: Coordinates, T> Job<'a, I, T> {
     #[inline]
     pub(super) unsafe fn map(&self, first: usize, results: &mut [MaybeUninit<T>]) {
         let _scratch = self.bounds.team.map(|_| Buffers::new());
+        // SAFETY: the caller's duties are the same.
+        unsafe { self.map_from(self.bounds.index(first), results) }
+    }
+
+    /// The same from an index, with any scratch in place.
+    ///
+    /// # Safety
+    /// As for `map`.
+    #[inline(always)]
+    pub(super) unsafe fn map_from(&self, index: I, results: &mut [MaybeUninit<T>]) {
         // SAFETY: the fast form runs only in the safe box, and `new` checked the rest of what `Run::run` asks.
         unsafe {
             if self.safe == (self.bounds.start, self.bounds.end) {
-                (self.fast)(self.body, &self.bounds, self.bounds.index(first), results);
+                (self.fast)(self.body, &self.bounds, index, results);
             } else {
-                self.map_with_fringes(first, results);
+                self.map_with_fringes(self.bounds.position(index), results);
             }
         }
     }
@@ -206,7 +217,7 @@ impl<'a, I: Coordinates, T> Job<'a, I, T> {
                 (self.fast, end[last] - at)
             };
             let (run, rest) = results.split_at_mut(len.min(results.len()));
-            // SAFETY: as in `map`.
+            // SAFETY: as in `map_from`.
             unsafe { form(self.body, &self.bounds, index, run) };
             (position, results) = (position + run.len(), rest);
         }
@@ -331,17 +342,8 @@ unsafe fn walk<I: Coordinates, B: Run<I>, const FORM: u8>(
         if left == 0 {
             return;
         }
-        index.as_mut_slice()[last] = start.as_slice()[last];
-        let mut axis = last;
-        while axis > 0 {
-            axis -= 1;
-            let next = index.as_slice()[axis] + 1;
-            let wraps = next == end.as_slice()[axis];
-            index.as_mut_slice()[axis] = if wraps { start.as_slice()[axis] } else { next };
-            if !wraps {
-                break;
-            }
-        }
+        index.as_mut_slice()[last] = end.as_slice()[last] - 1;
+        index = following(index, start, end);
     }
 }
 

@@ -84,3 +84,11 @@ impl<'a> Outcome<'a> {
         }
     }
 }
+
+/// Runs kernel code on the calling thread, and gives its value or its fault.
+#[inline]
+pub(crate) fn guarded<T>(label: &str, work: impl FnOnce() -> T) -> Result<T> {
+    let (outcome, mut value) = (Outcome::new(label), None);
+    outcome.guard(|| value = Some(work()));
+    outcome.finish().map(|()| value.expect("work that did not fail has a value"))
+}

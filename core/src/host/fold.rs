@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::driver::{Disjoint, FAST, Job, further, localized};
-use super::fault::Outcome;
+use super::fault::{Outcome, guarded};
 use super::room::{Line, with_room};
 use super::{columns, vectorized};
 use crate::backend::{Executor, Tasks};
@@ -23,9 +23,7 @@ type Stream<I, R, P> = unsafe fn(*const (), &R, (I, usize), usize, &mut Tree<P>)
 /// The result of an empty launch. A user's `identity` can fault there as in any other.
 #[cold]
 pub(crate) fn identity<T: Element, R: Reduction<T>>(label: &str, reducer: &R) -> Result<R::Partial> {
-    let (outcome, mut identity) = (Outcome::new(label), None);
-    outcome.guard(|| identity = Some(reducer.identity()));
-    outcome.finish().map(|()| identity.expect("a launch that did not fail has a total"))
+    guarded(label, || reducer.identity())
 }
 
 #[inline]
@@ -165,7 +163,7 @@ unsafe fn fold_through<I: Coordinates, T: Element, R: Reduction<T>>(
             job.map(first, &mut buffer[..len]);
             buffer[..len].assume_init_ref()
         };
-        job.prefetch(first + len..first + len + len / 2);
+        job.prefetch::<0>(first + len..first + len + len / 2);
         fold_leaves(reducer, results, first, &mut tree);
         first += len;
     }

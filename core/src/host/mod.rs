@@ -19,7 +19,7 @@ mod scan;
 pub(crate) use compact::compact;
 pub(crate) use copy::copy;
 pub(crate) use driver::{for_each, on_host};
-pub(crate) use fault::{raise, raise_at};
+pub(crate) use fault::{guarded, raise, raise_at};
 pub(crate) use fold::{identity, reduce};
 pub(crate) use scan::scan;
 

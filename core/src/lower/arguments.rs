@@ -12,6 +12,7 @@ use super::{Flow, Lowering, Source, Stop};
 use crate::Result;
 use crate::ir::{Expr, Function};
 use crate::lang::syntax;
+use crate::reach::OwnRow;
 use crate::types::{DeviceType, Field, Struct, Type, ViewType};
 use crate::view::{Allocation, header};
 
@@ -46,6 +47,8 @@ pub struct Arguments {
     bytes: Vec<MaybeUninit<u8>>,
     offsets: Vec<usize>,
     unit_axes: Vec<u8>,
+    /// The address of each view and reference, and its first parameter.
+    holders: Vec<(usize, usize)>,
     /// How many parameters come before the first capture that may be written.
     read_only: usize,
 }
@@ -56,6 +59,7 @@ impl Arguments {
         self.bytes.clear();
         self.offsets.clear();
         self.unit_axes.clear();
+        self.holders.clear();
         self.read_only = usize::MAX;
         for &Capture { ty, host, written, .. } in captures {
             if written {
@@ -83,6 +87,11 @@ impl Arguments {
         &self.unit_axes
     }
 
+    /// The parameter with the data of a view among the rows of the packed launch. Its extents and strides follow.
+    pub fn parameter_of(&self, row: &OwnRow) -> usize {
+        self.holders.iter().find(|(holder, _)| *holder == row.holder).expect("a row belongs to its launch").1
+    }
+
     /// Appends `size` bytes from `host`, or zeros for a variant that the value does not have.
     unsafe fn push(&mut self, host: Option<*const u8>, size: usize) {
         self.offsets.push(self.bytes.len());
@@ -97,6 +106,9 @@ impl Arguments {
     /// `host`, if any, points to a valid value of type `ty`.
     unsafe fn walk(&mut self, ty: &Type<'_>, host: Option<*const u8>, visit: &mut dyn FnMut(*const Allocation)) {
         let at = |offset: usize| host.map(|host| host.wrapping_add(offset));
+        if let (Type::View(_) | Type::Pointer { .. }, Some(host)) = (ty, host) {
+            self.holders.push((host.addr(), self.offsets.len()));
+        }
         // SAFETY: each part lies where the description of `ty` says.
         unsafe {
             match (ty.layout(), *ty) {

@@ -47,6 +47,11 @@ pub unsafe trait Partition<I: Coordinates>: DeviceType {
     #[inline(always)]
     fn reserve(&self, _demand: &mut Demand) {}
 
+    #[doc(hidden)]
+    #[host]
+    #[inline(always)]
+    fn show_rows(&self, _reach: &mut Reach<'_>) {}
+
     /// The piece of an index.
     ///
     /// # Safety

@@ -1,6 +1,7 @@
 //! Partitions whose pieces follow from the index alone.
 
 use super::{Partition, Single};
+use crate::reach::Reach;
 use crate::{Coordinates, DeviceType, Element, Space, SubViewMut, View, ViewIndex, device};
 
 #[cold]
@@ -103,6 +104,14 @@ unsafe impl<T: Element, const R: usize, S: Space, const FIRST: bool, I: LaneInde
     #[host]
     fn describe(&self) -> String {
         counted(&self.view, &self.view.extents()[usize::from(FIRST)..][..R - 1], if FIRST { "columns" } else { "rows" })
+    }
+
+    #[host]
+    #[inline(always)]
+    fn show_rows(&self, reach: &mut Reach<'_>) {
+        if !FIRST {
+            reach.row(&self.view, true, usize::MAX, None, false);
+        }
     }
 
     unsafe fn piece(&mut self, index: I) -> &mut View<T, 1, S> {

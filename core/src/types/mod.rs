@@ -8,4 +8,4 @@ pub(crate) use description::{Enum, Struct, ViewType};
 pub use description::{Field, Repr, ScalarType, Type, Variant};
 pub use number::{Bits, Int, Number, Real, Scalar};
 pub(crate) use value::Referent;
-pub use value::{Cursor, DeviceType, Element, UnitStrides, Value, ViewVisitor};
+pub use value::{Cursor, DeviceType, Element, Shape, UnitStrides, Value, ViewVisitor};

@@ -93,6 +93,16 @@ pub struct UnitStrides {
     pub(crate) last: bool,
 }
 
+/// Where the elements of a view are.
+#[doc(hidden)]
+pub struct Shape<'a> {
+    /// The address of the first, and the size of each.
+    pub(crate) first: usize,
+    pub(crate) size: usize,
+    pub(crate) extents: &'a [usize],
+    pub(crate) strides: &'a [isize],
+}
+
 /// Receives the views of a captured value.
 #[doc(hidden)]
 pub trait ViewVisitor {
@@ -100,11 +110,7 @@ pub trait ViewVisitor {
     fn visit(&mut self, _allocation: &Allocation, _unit: UnitStrides) {}
 
     #[inline(always)]
-    fn visit_strides(&mut self, _strides: &[isize]) {}
-
-    /// For a view with one axis: the address of its first element, its length, and its stride in bytes.
-    #[inline(always)]
-    fn visit_line(&mut self, _first: usize, _len: usize, _step: isize) {}
+    fn visit_shape(&mut self, _shape: Shape<'_>) {}
 }
 
 /// The free end of a stack buffer that is aligned to [`Cursor::ALIGN`].

@@ -6,7 +6,7 @@ use std::mem::offset_of;
 use std::ops::{Deref, DerefMut};
 
 use super::{ForeignView, OwnedView, View};
-use crate::types::{Cursor, Field, Referent, Type, UnitStrides, Value, ViewType, ViewVisitor};
+use crate::types::{Cursor, Field, Referent, Shape, Type, UnitStrides, Value, ViewType, ViewVisitor};
 use crate::{DeviceType, Element, Space, direct};
 
 /// The numbers of a header's fields in a [`ViewType`].
@@ -113,11 +113,8 @@ unsafe impl<T: Element, const R: usize, S: Space> Referent for View<T, R, S> {
 
     #[inline(always)]
     fn visit_referent(&self, visitor: &mut impl ViewVisitor) {
-        visitor.visit_strides(&self.header.strides);
-        if let (&[len], &[stride]) = (&self.header.extents[..], &self.header.strides[..]) {
-            visitor.visit_line(self.header.data.addr(), len, stride.wrapping_mul(size_of::<T>() as isize));
-        }
-        let Header { strides, extents, .. } = &self.header;
+        let Header { data, strides, extents, .. } = &self.header;
+        visitor.visit_shape(Shape { first: data.addr(), size: size_of::<T>(), extents, strides });
         let first = R == 0 || strides[0] == 1 || extents[0] <= 1;
         let last = R == 0 || strides[R - 1] == 1 || extents[R - 1] <= 1;
         visitor.visit(self.allocation(), UnitStrides { first, last });

@@ -1,23 +1,23 @@
 // parallel_reduce in the order of positions, over column-major memory. A slab has the positions with one first index.
 // A block takes 32 neighbouring slabs, one for each thread of a warp, and in each the leaves that start within a window
 // of steps from the slab's start. A round is a leaf's worth of steps. A thread keeps the lanes of its slab's current
-// leaf that its warp's steps fall in, and hands each over in shared memory when it is complete.
+// leaf that its warp's steps fall in, and hands each over in shared memory when it is complete. A window has at most
+// a leaf for each warp to deliver.
 
 template <class Body, class Identity, class Lift, class Combine>
 INLINE void run(const Launch& launch, Body body, Identity identity, Lift lift, Combine combine) {
     typedef decltype(identity()) P;
     constexpr u32 OWN = LANES / WARPS, BATCH = UNROLL > 1 ? 2 * OWN : OWN;
     // The ends of two leaves can fall in one round.
-    __shared__ P complete[2][LANES][LANES];
+    __shared__ P complete[2][LANES][LANES], eighths[WARPS][LANES];
     const u32 lane = threadIdx.x % LANES, warp = threadIdx.x / LANES, len = launch.len;
     const u32 slabs = launch.axis[0].extent, steps = len / slabs, bands = (slabs + LANES - 1) / LANES;
     const u32 slab = blockIdx.x % bands * LANES + lane, window = blockIdx.x / bands * launch.leaves_each * LEAF;
     const u32 width = present(window, launch.leaves_each * LEAF, steps), origin = slab * steps + window;
     const u32 first = (origin + LEAF - 1) / LEAF, count = slab < slabs ? (origin + width + LEAF - 1) / LEAF - first : 0;
     const u32 leaves = (len + LEAF - 1) / LEAF, existing = present(first * LEAF, count * LEAF, len);
-    auto item = [&](u32 at) { return lift(body(locate<RANK>(launch, first * LEAF + at)), first * LEAF + at); };
 
-    P lanes[OWN];
+    P lanes[OWN], leaf = identity();
 #pragma unroll
     for (P& own : lanes) own = identity();
 #pragma unroll 1
@@ -29,7 +29,8 @@ INLINE void run(const Launch& launch, Body body, Identity identity, Lift lift, C
             P items[BATCH];
 #pragma unroll
             for (u32 k = 0; k < BATCH; k++) {
-                if (from + k * WARPS < existing) items[k] = item(from + k * WARPS);
+                const u32 at = from + k * WARPS, position = first * LEAF + at;
+                if (at < existing) items[k] = lift(body(locate<RANK>(launch, position)), position);
             }
 #pragma unroll
             for (u32 k = 0; k < BATCH; k++) {
@@ -42,25 +43,22 @@ INLINE void run(const Launch& launch, Body body, Identity identity, Lift lift, C
                 }
             }
         }
+        if (round == 0) continue;
+        // Every slab has now completed a leaf. All warps fold its lanes down to eight, and one the rest.
         __syncthreads();
-        // The warps take turns to fold the leaf that every slab has now completed, a thread for each.
-        if (round > 0 && warp == round % WARPS) {
-            auto& all = complete[(round - 1) % 2];
-            const u32 leaf = first + round - 1;
-            bool is_last = false;
-            if (round <= count) {
-#pragma unroll
-                for (u32 half = LANES / 2; half > 0; half /= 2) {
-#pragma unroll 4
-                    for (u32 l = 0; l < half; l++) all[l][lane] = combine(all[l][lane], all[l + half][lane]);
-                }
-                is_last = arrive(launch.tickets, launch.partials, all[0][lane], leaf, leaves);
-            }
-            // After a fault, a vote or a shuffle may give anything, and the number of a leaf is an address.
-            for (u32 last = __ballot_sync(~0u, is_last); last != 0; last &= last - 1) {
-                deliver(launch, identity(), lane, lesser(from_lane(leaf, __ffs(last) - 1), leaves - 1), leaves, combine, true);
-            }
+        auto& all = complete[(round - 1) % 2];
+        if (round <= count) {
+            eighths[warp][lane] = combine(combine(all[warp][lane], all[warp + 16][lane]), combine(all[warp + 8][lane], all[warp + 24][lane]));
         }
         __syncthreads();
+        if (round <= count && warp == round - 1) {
+            auto quarter = [&](u32 l) { return combine(eighths[l][lane], eighths[l + 4][lane]); };
+            leaf = combine(combine(quarter(0), quarter(2)), combine(quarter(1), quarter(3)));
+        }
+    }
+    // After a fault, a vote or a shuffle may give anything, and the number of a leaf is an address.
+    const bool is_last = warp < count && arrive(launch.tickets, launch.partials, leaf, first + warp, leaves);
+    for (u32 last = __ballot_sync(~0u, is_last); last != 0; last &= last - 1) {
+        deliver(launch, leaf, lane, lesser(from_lane(first + warp, __ffs(last) - 1), leaves - 1), leaves, combine, true);
     }
 }

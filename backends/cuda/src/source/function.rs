@@ -67,22 +67,37 @@ impl Emitter {
         writeln!(out, "{}}}", body.text).expect(INFALLIBLE);
     }
 
-    /// The `__global__` function, which rebuilds the captures and hands `calls` to the skeleton.
-    pub(super) fn entry(&mut self, name: &str, setup: &Function<'_>, arguments: &Arguments, calls: &str) -> String {
+    /// The `__global__` function, which rebuilds the captures and hands `calls` to the skeleton. `staged` has the
+    /// parameter of each view whose rows pass through shared memory, and whether they are loaded.
+    pub(super) fn entry(
+        &mut self,
+        name: &str,
+        setup: &Function<'_>,
+        arguments: &Arguments,
+        staged: &[(usize, bool)],
+        calls: &str,
+    ) -> String {
         let parameter = |(k, &ty): (usize, &&Type<'_>)| {
-            // What other lanes write must be read again after a barrier, and a chain may overwrite its own input.
-            let is_own = !self.teams && !self.chained || arguments.is_read_only(k);
+            // What other lanes write or stage must be read again after a barrier, and a chain may overwrite its own input.
+            let is_own =
+                (!self.teams && !self.chained || arguments.is_read_only(k)) && staged.iter().all(|row| row.0 != k);
             let restrict = if is_own && matches!(ty.repr(), Repr::Pointer(_)) { " __restrict__" } else { "" };
             format!(",\n    {}{restrict} v{k}", self.types.name(ty))
         };
         let parameters = String::from_iter(setup.locals[..setup.parameters].iter().enumerate().map(parameter));
         let mut body = Body::new(setup);
+        let mut after = String::new();
+        for (number, &(k, is_loaded)) in staged.iter().enumerate() {
+            body.push(if number == 0 { "u32 used = 0;" } else { "" });
+            body.push(format!("const auto rows{k} = stage<{is_loaded}>(launch, v{k}, v{}, v{}, used);", k + 1, k + 2));
+            after.extend((!arguments.is_read_only(k)).then(|| format!("unstage(launch, rows{k});\n")));
+        }
         self.contents(&mut body, setup);
         // Unless it is told a number of blocks, the assembler saves registers that would keep more loads in flight.
         let bounds = if self.streams { "BLOCK, 1" } else { "BLOCK" };
         format!(
             "extern \"C\" __global__ void __launch_bounds__({bounds}) {name}(const Launch launch{parameters}) {{\n\
-             if (*launch.skip) return;\nconst auto c = {};\n{}\n#line 1 \"granum-entry\"\nrun(launch, {calls});\n}}\n",
+             if (*launch.skip) return;\nconst auto c = {};\n{}\n#line 1 \"granum-entry\"\nrun(launch, {calls});\n{after}}}\n",
             if self.teams { "team_of(launch)" } else { "launch.context" },
             body.text
         )

@@ -29,6 +29,8 @@ pub struct Source {
     pub team: Option<u32>,
     /// Whether the launch is a scan or a compaction.
     pub chained: bool,
+    /// Whether rows pass through shared memory.
+    pub staged: bool,
     pub(crate) schedule: Schedule,
     pub(crate) prints: bool,
     /// Whether the kernel needs NVRTC's option for 128-bit integers.
@@ -133,7 +135,9 @@ impl Source {
                 .expect(INFALLIBLE);
         }
         let name = format!("granum_kernel_{}", identifier(launch.label));
-        let entry = emitter.entry(&name, &setup, arguments, &calls);
+        let staged = class.staging().into_iter().flat_map(|staging| staging.rows(launch));
+        let staged = Vec::from_iter(staged.map(|(row, is_loaded)| (arguments.parameter_of(row), is_loaded)));
+        let entry = emitter.entry(&name, &setup, arguments, &staged, &calls);
 
         let int128 = emitter.types.uses_int128();
         let head = format!(
@@ -158,6 +162,7 @@ impl Source {
             sites: program.sites,
             team: class.teams().map(|widths| widths.team),
             chained: emitter.chained,
+            staged: !staged.is_empty(),
             schedule,
             prints: emitter.prints,
             int128,

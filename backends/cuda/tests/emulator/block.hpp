@@ -1,5 +1,5 @@
 // One block of threads, as fibers that run in turn until they meet or exit. It runs the backend's own code for teams,
-// scans and compactions.
+// staged rows, scans and compactions.
 
 #include <ucontext.h>
 
@@ -8,6 +8,7 @@
 #else
 #define __shared__
 #endif
+#define __align__(bytes)
 #undef GRANUM_ABORT
 #define GRANUM_ABORT leave()
 

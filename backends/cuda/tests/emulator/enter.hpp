@@ -2,6 +2,8 @@
 
 #ifdef MAX_SCRATCH
 ScratchUnit granum_scratch[MAX_SCRATCH / sizeof(ScratchUnit)];
+#elif defined STAGED
+alignas(16) u8 granum_rows[48 << 10];
 #endif
 
 template <int...> struct Indices {};
@@ -23,6 +25,8 @@ template <class... T> static void enter(void (*entry)(T...), const void* const* 
     // Blocks run one after another, so a look-back finds its answer in the tile before.
     gridDim.x = (parameter<Launch>(addresses[0]).len + BLOCK * EACH - 1) / (BLOCK * EACH);
     for (unsigned block = 0; block < gridDim.x; block++) run_block(BLOCK, thread);
+#elif defined STAGED
+    for (blockIdx.x = 0; blockIdx.x * 64 < parameter<Launch>(addresses[0]).len; blockIdx.x++) run_block(64, thread);
 #elif defined __shared__
     run_block(TEAM, thread);
 #else

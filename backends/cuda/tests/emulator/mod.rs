@@ -88,6 +88,7 @@ fn build(source: &Source) -> Result<Entry> {
     let body = match source.team {
         Some(_) => format!("#define MAX_SCRATCH {MAX_SCRATCH}\n{}{}", include_str!("block.hpp"), source.text()),
         None if source.chained => format!("#define CHAINED\n{}{}", include_str!("block.hpp"), source.text()),
+        None if source.staged => format!("#define STAGED\n{}{}", include_str!("block.hpp"), source.text()),
         None => source.with_skeleton(include_str!("skeleton.hpp")),
     };
     let call = format!("extern \"C\" void granum_enter(const void* const* p) {{ enter({}, p); }}", source.name);

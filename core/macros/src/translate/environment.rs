@@ -11,6 +11,7 @@ use syn::{BinOp, Error, Expr, ExprIndex, Lit, Result, parse_quote_spanned};
 
 use super::expression::member_name;
 use super::pointwise::Pointwise;
+use super::rows::Rows;
 use super::{Code, Translator, unsupported};
 use crate::names::{bare, hidden, hygienic, is_capitalized, parenthesized, private};
 
@@ -65,14 +66,17 @@ pub(crate) struct Environment {
     /// The statements that check the accesses of inner loops.
     inner_reaches: Vec<TokenStream>,
     pointwise: Pointwise,
+    rows: Rows,
+    /// The captures that are read at an iteration's own row. Any other use of one gets a second capture.
+    by_row: Vec<String>,
 }
 
 impl Environment {
     /// The parameters of a kernel's function are its first variables.
     pub(crate) const PARAMETERS: [&str; 3] = ["captures", "index", "outputs"];
 
-    pub(crate) fn new(by_move: bool, named_outputs: usize) -> Self {
-        Self { by_move, named_outputs, ..Self::default() }
+    pub(crate) fn new(closure: &syn::ExprClosure, named_outputs: usize) -> Self {
+        Self { by_move: closure.capture.is_some(), named_outputs, rows: Rows::of(&closure.body), ..Self::default() }
     }
 
     /// Ends the first pass.
@@ -143,6 +147,7 @@ impl Environment {
             .map(statement)
             .chain(self.inner_reaches.iter().cloned())
             .chain(self.pointwise.narrowing(reach))
+            .chain(self.rows.narrowing(reach))
             .collect()
     }
 
@@ -191,6 +196,19 @@ impl Translator<'_> {
 
     /// The member of the captures or outputs that holds a path, and whether it is an output.
     pub(super) fn holder(&mut self, path: &FreePath) -> (Code, bool) {
+        let environment = self.environment();
+        let is_second =
+            environment.settled && environment.output(path).is_none() && environment.by_row.contains(&path.key);
+        let key = if is_second { format!("{} again", path.key) } else { path.key.clone() };
+        let (member, is_output) = self.row_holder(&FreePath { key, expr: path.expr.clone() });
+        if !is_output {
+            self.environment().rows.note_other(&member.rust);
+        }
+        (member, is_output)
+    }
+
+    /// The same for an access to the iteration's own row.
+    fn row_holder(&mut self, path: &FreePath) -> (Code, bool) {
         let environment = self.environment();
         let (parameter, k) = match environment.output(path) {
             Some(k) => (2, environment.named_outputs + k),
@@ -254,9 +272,17 @@ impl Translator<'_> {
         let whole = !matches!(index, Expr::Array(_));
         let mut axes: Vec<&mut Expr> =
             if let Expr::Array(axes) = &mut index { axes.elems.iter_mut().collect() } else { vec![&mut index] };
-        let (holder, is_output) = self.holder(path);
         let mut candidates = vec![Vec::new(); self.environment().index.len()];
-        let in_order = axes.iter().enumerate().all(|(axis, expr)| self.launch_axis(expr) == Some(axis));
+        let in_order = axes.iter().zip(0..candidates.len()).all(|(expr, axis)| self.launch_axis(expr) == Some(axis));
+        let is_own_row = in_order && axes.len() == candidates.len() + 1 && !whole;
+        let (holder, is_output) = if is_own_row { self.row_holder(path) } else { self.holder(path) };
+        if let Some(place) = axes.last().filter(|_| is_own_row) {
+            let (end, environment) = (self.inner_end(place), self.environment());
+            environment.rows.note_own(&holder.rust, is_output, access, place, end);
+            environment.by_row.extend((!environment.by_move).then(|| path.key.clone()));
+        } else {
+            self.environment().rows.note_other(&holder.rust);
+        }
         if in_order && axes.len() == candidates.len() && axes.len() <= 16 {
             self.environment().pointwise.note_own_access(&holder.rust, axes.len());
         }
@@ -401,5 +427,6 @@ impl Translator<'_> {
         let environment = self.environment();
         environment.pointwise.is_plain = environment.named_outputs == 0 && !has_alias && !index.contains(&None);
         environment.index = index;
+        environment.rows.clear();
     }
 }

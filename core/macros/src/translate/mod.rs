@@ -13,6 +13,7 @@ mod message;
 mod pattern;
 mod place;
 mod pointwise;
+mod rows;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
