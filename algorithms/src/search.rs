@@ -55,18 +55,26 @@ fn bisect<const OR_EQUAL: bool, T: Element + DevicePartialOrd, S: Space>(
     positions: &mut View<usize, 1, S>,
 ) -> Result<()> {
     let len = same_len(label, values, positions)?;
-    // SAFETY: `low + left` never exceeds the length.
+    // SAFETY: the search keeps to the view.
     let sorted = unsafe { sorted.unchecked() };
+    space.parallel_for(label, 0..len, kernel!(|i| positions[i] = count_before::<OR_EQUAL, T>(sorted, values[i])))
+}
+
+/// The number of sorted elements that are less than `value`, or if `OR_EQUAL` not greater. Whatever the elements are,
+/// `low + left` never exceeds their number.
+#[device]
+#[inline(always)]
+pub(crate) fn count_before<const OR_EQUAL: bool, T: Element + DevicePartialOrd>(
+    sorted: &View<T, 1, impl Space>,
+    value: T,
+) -> usize {
+    let (mut low, mut left) = (0usize, sorted.len());
+    let is_before = |at: usize| if OR_EQUAL { sorted[at] <= value } else { sorted[at] < value };
     // The number of steps depends on no element, so a CPU overlaps searches and a warp stays together.
-    let kernel = kernel!(|i| {
-        let (value, mut low, mut left) = (values[i], 0usize, sorted.len());
-        let is_before = |at: usize| if OR_EQUAL { sorted[at] <= value } else { sorted[at] < value };
-        while left > 1 {
-            let half = left / 2;
-            low = std::hint::select_unpredictable(is_before(low + half), low + half, low);
-            left -= half;
-        }
-        positions[i] = low + (left > 0 && is_before(low)) as usize;
-    });
-    space.parallel_for(label, 0..len, kernel)
+    while left > 1 {
+        let half = left / 2;
+        low = std::hint::select_unpredictable(is_before(low + half), low + half, low);
+        left -= half;
+    }
+    low + (left > 0 && is_before(low)) as usize
 }

@@ -5,6 +5,7 @@ use granum::{Error, ErrorKind, Result, View};
 
 use super::{holds, scratch_for, sort_low_bits};
 use crate::lengths::same_len;
+use crate::search::count_before;
 
 /// Groups items by their cell: item `i` is in `cells[i]`, and there is one cell fewer than there are `offsets`.
 ///
@@ -23,7 +24,8 @@ pub fn bin_by_cell<C: Int, I: Int, S: Space>(
         let (label, len) = (offsets.label(), offsets.len());
         return refuse(format!("{label:?} has {len} offsets; give it one more than there are cells, and at most 2^32"));
     };
-    let mut sorted = scratch_for::<u32, _, _>(space, "bin_by_cell", cells)?;
+    // SAFETY: the next launch fills it.
+    let mut sorted = unsafe { scratch_for::<u32, _, _>(space, "bin_by_cell", cells) }?;
     let narrow = kernel!(|i: usize| {
         let cell = cells[i];
         let narrowed = cell.cast::<u32>();
@@ -38,18 +40,8 @@ pub fn bin_by_cell<C: Int, I: Int, S: Space>(
     space.parallel_for("bin_by_cell", 0..len, kernel!(|i: usize| order[i] = i.cast::<I>()))?;
     let bits = u32::BITS - count.saturating_sub(1).leading_zeros();
     sort_low_bits(space, "bin_by_cell", &mut sorted, Some(order), bits)?;
-    let ends = offsets.len();
-    let search = kernel!(|cell: usize| {
-        let (mut first, mut beyond) = (0, len);
-        while first < beyond {
-            let probe = first + (beyond - first) / 2;
-            if (sorted[probe] as usize) < cell {
-                first = probe + 1;
-            } else {
-                beyond = probe;
-            }
-        }
-        offsets[cell] = first.cast::<I>();
-    });
+    // SAFETY: the search keeps to the view.
+    let (ends, sorted) = (offsets.len(), unsafe { sorted.unchecked() });
+    let search = kernel!(|cell: usize| offsets[cell] = count_before::<false, _>(sorted, cell as u32).cast::<I>());
     space.parallel_for("bin_by_cell", 0..ends, search)
 }

@@ -36,7 +36,8 @@ pub fn sort_by_key<K: SortKey, V: Element, S: Space>(
 pub fn argsort<K: SortKey, I: Int, S: Space>(space: &S, keys: &View<K, 1, S>, order: &mut View<I, 1, S>) -> Result<()> {
     let len = same_len("argsort", keys, order)?;
     holds("argsort", order, len.saturating_sub(1))?;
-    let mut copy = scratch_for::<K, _, _>(space, "argsort", keys)?;
+    // SAFETY: the next launch fills it.
+    let mut copy = unsafe { scratch_for::<K, _, _>(space, "argsort", keys) }?;
     let number = kernel!(|i: usize| {
         copy[i] = keys[i];
         order[i] = i.cast::<I>();
@@ -54,17 +55,7 @@ pub fn sort_by<T: Element, S: Space>(
     compare: Kernel<(T, T), impl Function<(T, T), Output = Ordering>>,
 ) -> Result<()> {
     let _span = observe(Kind::Sort, "sort_by", space.name(), elements.len());
-    merge_alone(space, "sort_by", elements, &compare)
-}
-
-fn merge_alone<T: Element, S: Space>(
-    space: &S,
-    label: &str,
-    elements: &mut View<T, 1, S>,
-    compare: &Kernel<(T, T), impl Function<(T, T), Output = Ordering>>,
-) -> Result<()> {
-    let mut nothing = scratch_for::<(), _, _>(space, label, elements)?;
-    merge::sort(space, label, elements, &mut nothing, compare)
+    merge::sort(space, "sort_by", elements, &compare)
 }
 
 /// Sorts keys that differ only in their low `bits`.
@@ -86,24 +77,31 @@ fn sort_low_bits<K: SortKey, V: Element, S: Space>(
             if unsafe { device.sort(&plan) }? {
                 return Ok(());
             }
-            let compare = kernel!(|(a, b): (K, K)| a.sort_cmp(b));
-            match values {
-                Some(values) => merge::sort(space, label, keys, values, &compare),
-                None => merge_alone(space, label, keys, &compare),
-            }
+            let Some(values) = values else {
+                return merge::sort(space, label, keys, &kernel!(|(a, b): (K, K)| a.sort_cmp(b)));
+            };
+            // SAFETY: the next launch fills it.
+            let (len, mut pairs) = (keys.len(), unsafe { scratch_for::<(K, V), _, _>(space, label, keys) }?);
+            space.parallel_for(label, 0..len, kernel!(|i| pairs[i] = (keys[i], values[i])))?;
+            merge::sort(space, label, &mut pairs, &kernel!(|(a, b): ((K, V), (K, V))| a.0.sort_cmp(b.0)))?;
+            space.parallel_for(label, 0..len, kernel!(|i| (keys[i], values[i]) = pairs[i]))
         }
         _ => unreachable!("a space has the kind of backend that it declares"),
     }
 }
 
 /// A view as long as `input`. Since a graph cannot create one, it cannot have a sort.
-fn scratch_for<T: Element, U: Element, S: Space>(
+///
+/// # Safety
+/// No element is read before it is written.
+unsafe fn scratch_for<T: Element, U: Element, S: Space>(
     space: &S,
     algorithm: &str,
     input: &View<U, 1, S>,
 ) -> Result<OwnedView<T, 1, S>> {
     refuse_while_recording(|| format!("run {algorithm} on {:?}", input.label()))?;
-    View::<T, 1, S>::zeros(space, "sort scratch", [input.len()])
+    // SAFETY: the caller's duty is the same.
+    unsafe { OwnedView::uninit(space, "sort scratch", [input.len()]) }
 }
 
 /// Checks that the elements of `view` can hold `greatest`.

@@ -209,15 +209,23 @@ fn argsort_is_stable<S: Space>(space: &S) -> Result<()> {
 }
 
 fn comparison_sort_is_stable<S: Space>(space: &S) -> Result<()> {
-    for len in [0, 1, 7, 8, 9, 16, 17, 100, 4095, 4096, 4097, 8193, 20_011] {
-        let (mut pairs, modulus) = (Vec::from_iter((0..len).map(|i| (scramble(i), i))), 97);
-        let mut view = View::from_slice(space, "pairs", &pairs)?;
-        let descending = kernel!(|(a, b): ((u64, usize), (u64, usize))| (b.0 % modulus).cmp(&(a.0 % modulus)));
-        sort_by(space, &mut *view.reversed_mut(0)?, descending)?;
-        pairs.sort_by_key(|pair| pair.0 % modulus);
-        assert_elements(&view.to_vec()?, pairs, len);
+    /// The size of an element decides that of a device's tiles, and whether it has any.
+    fn check<const WORDS: usize, S: Space>(space: &S, lengths: &[usize]) -> Result<()> {
+        for &len in lengths {
+            let (mut pairs, modulus) = (Vec::from_iter((0..len).map(|i| (scramble(i) as u32, [i as u32; WORDS]))), 97);
+            let mut view = View::from_slice(space, "pairs", &pairs)?;
+            let compare =
+                kernel!(|(a, b): ((u32, [u32; WORDS]), (u32, [u32; WORDS]))| (b.0 % modulus).cmp(&(a.0 % modulus)));
+            sort_by(space, &mut *view.reversed_mut(0)?, compare)?;
+            pairs.sort_by_key(|pair| pair.0 % modulus);
+            assert_elements(&view.to_vec()?, pairs, len);
+        }
+        Ok(())
     }
-    Ok(())
+    check::<0, S>(space, &[4351, 4352, 8705])?;
+    check::<1, S>(space, &[0, 1, 16, 17, 18, 34, 35, 100, 1087, 1088, 1089, 4353, 20_011])?;
+    check::<7, S>(space, &[271, 273, 3001])?;
+    check::<40, S>(space, &[17, 500])
 }
 
 fn comparison_that_is_no_order_ends<S: Space>(space: &S) -> Result<()> {
@@ -250,7 +258,7 @@ fn sort_after_a_fault_is_skipped<S: Space>(space: &S) -> Result<()> {
 }
 
 fn bins_list_their_items_in_order<S: Space>(space: &S) -> Result<()> {
-    for (len, count) in [(0, 0), (0, 3), (500, 1), (13_001, 256), (13_001, 257), (300, 70_000)] {
+    for (len, count) in [(0, 0), (0, 3), (500, 1), (13_001, 256), (13_001, 257), (300, 70_000), (30_001, 70_000)] {
         let cells = Vec::from_iter((0..len).map(|i| ((scramble(i) >> 20) % count) as i64));
         let mut order = View::<u32, 1, S>::zeros(space, "order", [len])?;
         let mut offsets = View::from_slice(space, "offsets", &vec![9; count as usize + 1])?;

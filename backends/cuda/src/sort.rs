@@ -109,8 +109,10 @@ impl SortShape {
 /// The plan was made for this instance.
 pub(crate) unsafe fn sort(instance: &Instance, plan: &SortPlan<'_>) -> Result<()> {
     let (len, values) = (plan.len, plan.values.filter(|values| values.size > 0));
-    // An even number of passes ends in the views. One whose digits are all equal is only a copy.
-    let passes = (plan.bits as usize).div_ceil(8).next_multiple_of(2);
+    // Passes go back and forth between the views and a spare, and end in the views. Three take a second spare, and any
+    // other odd number a last pass whose digits are all equal, which is only a copy.
+    let digits = (plan.bits as usize).div_ceil(8);
+    let (passes, places) = if digits == 3 { (3, 3) } else { (digits.next_multiple_of(2), 2) };
     if len == 0 || passes == 0 {
         return Ok(());
     }
@@ -127,12 +129,14 @@ pub(crate) unsafe fn sort(instance: &Instance, plan: &SortPlan<'_>) -> Result<()
 
     // These are freed after the kernels, in stream order.
     let block = |size, zeroed| Block::new(instance.stream(), "sort scratch", size, zeroed);
-    let (spare_keys, spare_values) = (block(len * plan.keys.size, false)?, block(len * value, false)?);
+    let spare = |_| Ok([block(len * plan.keys.size, false)?, block(len * value, false)?]);
+    let spares = (1..places).map(spare).collect::<Result<Vec<_>>>()?;
     let (tiles, row) = (len.div_ceil(shape.tile()), DIGITS * if shape.long { 8 } else { 4 });
     let counters = block((passes + 1 + tiles) * row, true)?;
     let [totals, tickets, notices] = [0, passes, passes + 1].map(|rows| counters.address + (rows * row) as u64);
     let side = |column: Column<'_>| [column.data.addr() as u64, column.stride as u64];
-    let sides = [[side(plan.keys), values.map_or([0, 0], side)], [[spare_keys.address, 1], [spare_values.address, 1]]];
+    let mut sides = vec![[side(plan.keys), values.map_or([0, 0], side)]];
+    sides.extend(spares.iter().map(|spare| spare.each_ref().map(|block| [block.address, 1])));
 
     let uses = Vec::from_iter(columns().map(|column| use_of(column.allocation, memory(column.allocation), true)));
     let homes = columns().map(|column| &*memory(column.allocation).home);
@@ -145,7 +149,7 @@ pub(crate) unsafe fn sort(instance: &Instance, plan: &SortPlan<'_>) -> Result<()
             // Any submission may come upon a fault and clear the skip flag. The rest must then not be queued.
             queue.journal.admit(&uses, AfterFault::Skip)?;
             let mut words = vec![queue.next(AfterFault::Skip).1.skip, len as u64, number as u64];
-            words.extend([sides[number % 2], sides[1 - number % 2]].as_flattened().as_flattened());
+            words.extend([sides[number % places], sides[(number + 1) % places]].as_flattened().as_flattened());
             words.extend([totals, tickets, notices]);
             let submission = Submission {
                 label: plan.label,
