@@ -31,13 +31,13 @@ pub fn stable_partition<T: Element, S: Space>(
     view: &mut View<T, 1, S>,
     test: Kernel<T, impl Function<T, Output = bool>>,
 ) -> Result<usize> {
-    /// How many elements show which part is the shorter.
+    /// How many elements show whether the part that passes is far the shorter.
     const SAMPLE: usize = 1024;
     let len = view.len();
     let sample = view.subview(step(.., len.div_ceil(SAMPLE).max(1)))?;
     let few_pass =
-        len > 64 * SAMPLE && 2 * count_if(space, &sample, kernel!(|value: T| test.call(value)))? < sample.len();
-    // That part waits in a copy. In the reversed view, the other one moves towards the start too.
+        len > 64 * SAMPLE && 4 * count_if(space, &sample, kernel!(|value: T| test.call(value)))? < sample.len();
+    // One part waits in a copy. In the reversed view, which is slower, the other one moves towards the start too.
     let mut view = if few_pass { view.reversed_mut(0)? } else { view.as_view_mut() };
     // SAFETY: only the elements that `select` stores are read.
     let mut waiting = unsafe { OwnedView::uninit(space, "part of a partition", [len]) }?;

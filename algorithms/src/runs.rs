@@ -1,5 +1,8 @@
 //! Algorithms on runs of equal neighbours.
 
+use std::ops::Range;
+
+use granum::backend::Backend;
 use granum::ops::DevicePartialEq;
 use granum::prelude::*;
 use granum::{Error, ErrorKind, OwnedView, Reduction, Result, View};
@@ -22,7 +25,7 @@ pub fn unique_copy<T: Element + DevicePartialEq, S: Space>(
     input: &View<T, 1, S>,
     output: &mut View<T, 1, S>,
 ) -> Result<usize> {
-    for_each_start(space, "unique", input, output, kernel!(|_: usize, key: T| key))
+    for_each_start(space, "unique", 0..input.len(), input, output, kernel!(|_: usize, key: T| key))
 }
 
 /// Like [`unique_copy`], in place. The rest of `view` is left as it is.
@@ -30,14 +33,16 @@ pub fn unique<T: Element + DevicePartialEq, S: Space>(space: &S, view: &mut View
     unique_copy(space, &*view.try_clone()?, view)
 }
 
-/// Stores `f` of the index and the key at the start of each run.
+/// Stores `f` of the index and the key at the start of each run within a range of the keys.
 fn for_each_start<K: Element + DevicePartialEq, T: Element, S: Space>(
     space: &S,
     label: &str,
+    range: Range<usize>,
     keys: &View<K, 1, S>,
     output: &mut View<T, 1, S>,
     f: Kernel<(usize, K), impl Function<(usize, K), Output = T>>,
 ) -> Result<usize> {
+    assert!(range.end <= keys.len(), "the range lies within the keys");
     // SAFETY: each index is below the length. A GPU would not start a load before the check of an earlier one.
     let keys = unsafe { keys.unchecked() };
     let kernel = kernel!(|i| {
@@ -45,7 +50,7 @@ fn for_each_start<K: Element + DevicePartialEq, T: Element, S: Space>(
         let before = if i > 0 { keys[i - 1] } else { key };
         if (i == 0) | (before != key) { Some(f.call((i, key))) } else { None }
     });
-    space.parallel_compact(label, 0..keys.len(), output, kernel)
+    space.parallel_compact(label, range, output, kernel)
 }
 
 /// For each run of equal `keys`, stores its key in `run_keys` and the combination of its `values` in `totals`. Gives
@@ -60,40 +65,76 @@ pub fn reduce_by_key<K: Element + DevicePartialEq, T: Element, R: Reduction<T, P
 ) -> Result<usize> {
     const LABEL: &str = "reduce_by_key";
     let len = same_len(LABEL, keys, values)?;
-    // SAFETY: only the starts of the runs and the end of the last are read, which are stored below.
-    let mut starts = unsafe { OwnedView::uninit(space, "starts of runs", [len + 1]) }?;
-    let runs = for_each_start(space, LABEL, keys, &mut starts, kernel!(|i: usize, _: K| i))?;
-    for (view, room) in [(run_keys.label(), run_keys.len()), (totals.label(), totals.len())] {
-        if runs > room {
+    let outputs = [(run_keys.label(), run_keys.len()), (totals.label(), totals.len())]
+        .map(|(view, room)| (view.to_owned(), room));
+    let admit = |runs: usize| match outputs.iter().find(|(_, room)| runs > *room) {
+        Some((view, room)) => {
             let message = format_args!("{LABEL} finds {runs} runs, but view {view:?} has only {room} elements");
-            return Err(Error::new(ErrorKind::Invalid, message));
+            Err(Error::new(ErrorKind::Invalid, message))
         }
+        None => Ok(()),
+    };
+    // The keys of a slab are read twice, which a host does from its caches.
+    let slab =
+        if let Backend::Host(executor) = space.backend() { executor.threads().min(1 << 16) << 15 } else { 1 << 31 };
+    if len > slab && admit(len).is_err() {
+        admit(1 + space.parallel_reduce(LABEL, 1..len, Sum, kernel!(|i| (keys[i - 1] != keys[i]) as usize))?)?;
     }
-    starts.subview_mut(runs..runs + 1)?.fill(len)?;
-
-    // Folds each run of up to `most` values from the largest blocks that fit, and gives the length of the longest run.
-    let mut fold = |most: usize, blocks: &View<T, 1, S>| {
-        let kernel = kernel!(|run| {
-            let (start, end) = (starts[run], starts[run + 1]);
-            if end - start <= most {
-                let (key, mut at, mut total) = (keys[start], start, Reduction::identity(&reducer));
-                while at < end {
-                    let level =
-                        if end - at < BLOCK { 0 } else { at.trailing_zeros().min((end - at).ilog2()) / LEVEL_BITS };
-                    let shift = level * LEVEL_BITS;
-                    let part = if level == 0 { values[at] } else { blocks[level_start(len, level) + (at >> shift)] };
-                    (at, total) = (at + (1 << shift), Reduction::combine(&reducer, total, part));
+    // SAFETY: only those are read that a slab has stored.
+    let mut ends = unsafe { OwnedView::<u32, 1, S>::uninit(space, "ends of runs", [len.min(slab)]) }?;
+    let (mut done, mut open, mut blocks) = (0, 0, None);
+    for base in (0..len).step_by(slab) {
+        let (range, offset) = (base.max(1)..len.min(base + slab), kernel!(|i: usize, _: K| (i - base) as u32));
+        let found = for_each_start(space, LABEL, range, keys, &mut ends, offset)?;
+        let runs = done..done + found + usize::from(base + slab >= len);
+        admit(runs.end)?;
+        let (mut run_keys, mut totals) = (run_keys.subview_mut(runs.clone())?, totals.subview_mut(runs.clone())?);
+        // SAFETY: the ends ascend within the keys. A GPU would not start a load before the check of an earlier one.
+        let (ends, keys, items) = unsafe { (ends.unchecked(), keys.unchecked(), values.unchecked()) };
+        let span = kernel!(|run: usize| {
+            let start = if run > 0 { base + ends[run - 1] as usize } else { open };
+            (start, if run < found { base + ends[run] as usize } else { len })
+        });
+        let survey = kernel!(|run| {
+            let (start, end) = span.call(run);
+            (end - start, end)
+        });
+        let (longest, closed) = space.parallel_reduce(LABEL, 0..runs.len(), (Max, Max), survey)?;
+        if longest < BLOCK {
+            let fold = kernel!(|run| {
+                let (start, end) = span.call(run);
+                let (key, mut total) = (keys[start], Reduction::identity(&reducer));
+                for k in 0..BLOCK {
+                    total = Reduction::combine(&reducer, total, items[start + k]);
+                    if start + k + 1 == end {
+                        break;
+                    }
                 }
                 (run_keys[run], totals[run]) = (key, total);
-            }
-            end - start
-        });
-        space.parallel_reduce(LABEL, 0..runs, Max, kernel)
-    };
-    if fold(BLOCK - 1, &values.subview(..0)?)? >= BLOCK {
-        fold(len, &block_totals(space, values, reducer)?)?;
+            });
+            space.parallel_for(LABEL, 0..runs.len(), fold)?;
+        } else {
+            let blocks = match &blocks {
+                Some(blocks) => blocks,
+                None => blocks.insert(block_totals(space, values, reducer)?),
+            };
+            // Each part is the largest block that fits.
+            let fold = kernel!(|run| {
+                let ((mut at, end), mut total) = (span.call(run), Reduction::identity(&reducer));
+                run_keys[run] = keys[at];
+                while at < end {
+                    let level = at.trailing_zeros().min((end - at).ilog2()) / LEVEL_BITS;
+                    let shift = level * LEVEL_BITS;
+                    let part = if level == 0 { items[at] } else { blocks[level_start(len, level) + (at >> shift)] };
+                    (at, total) = (at + (1 << shift), Reduction::combine(&reducer, total, part));
+                }
+                totals[run] = total;
+            });
+            space.parallel_for(LABEL, 0..runs.len(), fold)?;
+        }
+        (done, open) = (runs.end, open.max(closed));
     }
-    Ok(runs)
+    Ok(done)
 }
 
 /// The totals of all whole blocks, level by level.

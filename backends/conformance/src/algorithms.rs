@@ -15,6 +15,7 @@ cases!(
     a_long_partition_keeps_both_orders,
     runs_agree_with_chunk_by,
     long_runs_are_combined_in_order,
+    runs_cross_the_parts_of_a_long_input,
     bad_arguments_are_named,
 );
 
@@ -188,6 +189,22 @@ fn long_runs_are_combined_in_order<S: Space>(space: &S) -> Result<()> {
     assert_elements(&found.to_vec()?, (0..10).map(|run| run % 2 == 0), "keys");
     let refused = reduce_by_key(space, &keys, &values, &mut found, &mut *totals.subview_mut(1..)?, Adjoin);
     assert_refused(refused, ErrorKind::Invalid, &["10 runs", "\"values\" has only 9"]);
+    Ok(())
+}
+
+fn runs_cross_the_parts_of_a_long_input<S: Space>(space: &S) -> Result<()> {
+    let lengths =
+        Vec::from_iter([1 << 16, 3, 150_000].into_iter().chain((0..40_000).map(|k| 1 + k % 7)).chain([70_000]));
+    let keys = Vec::from_iter((0..lengths.len()).flat_map(|run| std::iter::repeat_n(run as u16, lengths[run])));
+    let (ones, keys) =
+        (View::from_slice(space, "ones", &vec![1; keys.len()])?, View::from_slice(space, "keys", &keys)?);
+    let (mut found, mut totals) = (keys.try_clone()?, ones.try_clone()?);
+    let refused = reduce_by_key(space, &keys, &ones, &mut found, &mut *totals.subview_mut(..40_003)?, Sum);
+    assert_refused(refused, ErrorKind::Invalid, &["40004 runs"]);
+    assert_eq!(totals.to_vec()?, ones.to_vec()?, "a refusal leaves the outputs as they were");
+    assert_eq!(reduce_by_key(space, &keys, &ones, &mut found, &mut totals, Sum)?, 40_004);
+    assert_elements(&found.to_vec()?[..40_004], 0..40_004, "keys");
+    assert_elements(&totals.to_vec()?[..40_004], lengths, "totals");
     Ok(())
 }
 
