@@ -6,6 +6,7 @@ use granum::backend::Backend;
 use granum::prelude::*;
 use granum::{Result, View};
 
+use crate::distribution::Rejects;
 use crate::{Distribution, Random, Seeded, Streams};
 
 /// The values of a group, with the alignment of `A`. A GPU stores 16 aligned bytes in one instruction.
@@ -51,6 +52,11 @@ impl<G: Seeded, D: DeviceType> Fill<G, D> {
     where
         D: Distribution<T>,
     {
+        if const { matches!(D::REJECTS, Rejects::Rarely) }
+            && let (values, true) = self.attempt::<T, N>(number)
+        {
+            return values;
+        }
         let mut generator = self.streams.stream(number as u64);
         let [a, b] = self.distribution.sample_pair(&mut generator);
         let [c, d] = if const { N == 4 } { self.distribution.sample_pair(&mut generator) } else { [a, b] };
@@ -87,7 +93,10 @@ impl<G: Seeded, D: DeviceType> Fill<G, D> {
         let mut flat = view.reshaped_mut([len])?;
         // SAFETY: a group is `N` elements with no padding, since `A` is larger than a byte only if they take 16.
         let done = match unsafe { flat.reinterpreted_mut::<Group<T, N, A>>() } {
-            Some(mut groups) if const { D::REJECTS.0 && S::HOST } && matches!(space.backend(), Backend::Host(_)) => {
+            Some(mut groups)
+                if const { !matches!(D::REJECTS, Rejects::Never) && S::HOST }
+                    && matches!(space.backend(), Backend::Host(_)) =>
+            {
                 self.hopefully(space, &mut groups)? * N
             }
             Some(mut groups) => {

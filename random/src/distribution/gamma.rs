@@ -74,7 +74,7 @@ impl<T: Real> Gamma<T> {
 
 #[device]
 impl<T: Real> Distribution<T> for Gamma<T> {
-    const REJECTS: Rejects = Rejects(true);
+    const REJECTS: Rejects = Rejects::Often;
 
     fn sample<G: Generator>(&self, generator: &mut G) -> T {
         let mut value = loop {

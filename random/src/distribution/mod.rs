@@ -17,16 +17,21 @@ pub use uniform::{Bernoulli, Integers, Standard, Uniform};
 
 use crate::Generator;
 
-/// Whether a host's fills use `attempt`. Other crates cannot name this type, since an `attempt` that disagreed with
-/// `sample_pair` would give a host other numbers than a device.
-pub struct Rejects(pub(crate) bool);
+/// Which fills use `attempt`. Other crates cannot name this type, since an `attempt` that disagreed with `sample_pair`
+/// would give a host other numbers than a device.
+pub enum Rejects {
+    Never,
+    /// Whole warps of attempts succeed, so a device gains too.
+    Rarely,
+    Often,
+}
 
 /// A way to turn random bits into values of `T`.
 #[device]
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a distribution of `{T}`")]
 pub trait Distribution<T: Element>: DeviceType {
     #[doc(hidden)]
-    const REJECTS: Rejects = Rejects(false);
+    const REJECTS: Rejects = Rejects::Never;
 
     /// Draws a value.
     fn sample<G: Generator>(&self, generator: &mut G) -> T;

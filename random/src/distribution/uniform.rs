@@ -141,7 +141,7 @@ fn up_to<W: Int>(span: W, mut product: impl FnMut() -> (W, W)) -> W {
 
 #[device]
 impl<T: Int> Distribution<T> for Integers<T> {
-    const REJECTS: Rejects = Rejects(true);
+    const REJECTS: Rejects = Rejects::Rarely;
 
     fn sample<G: Generator>(&self, generator: &mut G) -> T {
         let span = self.span;
