@@ -48,7 +48,7 @@ int main(int argc, char** argv) {
         {"sort_u32", sort_u32},
         {"sort_pairs_u64", sort_pairs_u64},
         {"sort_by", sort_by},
-        {"argsort", [](size_t n) { order_keys(n, ~0u); }},
+        {"argsort", [](size_t n) { order_keys(n, 0); }},
         {"bin_by_cell", [](size_t n) { order_keys(n, (n + 19) / 20); }},
         {"scan_u32", scan<uint32_t>},
         {"scan_f64", scan<double>},

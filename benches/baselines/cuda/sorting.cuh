@@ -2,6 +2,11 @@
 // and may leave its result in either buffer.
 #pragma once
 
+#include <thrust/binary_search.h>
+#include <thrust/execution_policy.h>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/sequence.h>
+
 #include <cub/device/device_merge_sort.cuh>
 #include <cub/device/device_radix_sort.cuh>
 
@@ -61,16 +66,22 @@ inline void sort_by(size_t n) {
     report("cub", both - filling);
 }
 
-__global__ void cells_kernel(uint32_t* keys, uint32_t* positions, size_t n, uint32_t limit) {
-    if (size_t i = thread_index(); i < n) keys[i] = uint32_t(sort_key(1, i)) % limit, positions[i] = i;
+__global__ void cells_kernel(uint32_t* keys, size_t n, uint32_t limit) {
+    if (size_t i = thread_index(); i < n) keys[i] = uint32_t(sort_key(1, i)) % limit;
 }
 
-// The stable order of keys below `limit`, whose positions are at hand. It leaves out the offsets of cells.
-inline void order_keys(size_t n, uint32_t limit) {
-    Buffer<uint32_t> keys(n), sorted(n), positions(n), order(n);
-    cells_kernel<<<blocks(n, block_size), block_size>>>(keys.data(), positions.data(), n, limit);
+// The stable order of keys, or that of items in this many cells and the offset of each cell.
+inline void order_keys(size_t n, uint32_t cells) {
+    Buffer<uint32_t> keys(n), sorted(n), positions(n), order(n), offsets(cells + 1);
+    const uint32_t limit = cells ? cells : ~0u;
+    cells_kernel<<<blocks(n, block_size), block_size>>>(keys.data(), n, limit);
     double micros = measure_cub(n, [&](void* scratch, size_t& bytes, int count) {
-        return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys.data(), sorted.data(), positions.data(), order.data(), count, 0, 32 - __builtin_clz(limit));
+        const auto queued = thrust::cuda::par_nosync;
+        const thrust::counting_iterator<uint32_t> numbers(0);
+        thrust::sequence(queued, positions.data(), positions.data() + n);
+        cudaError_t status = cub::DeviceRadixSort::SortPairs(scratch, bytes, keys.data(), sorted.data(), positions.data(), order.data(), count, 0, 32 - __builtin_clz(limit));
+        if (cells) thrust::lower_bound(queued, sorted.data(), sorted.data() + n, numbers, numbers + cells + 1, offsets.data());
+        return status;
     });
     if (keys.gather({order.gather({n / 3})[0]}) != sorted.gather({n / 3})) throw std::runtime_error("the order is wrong");
     report("cub", micros);

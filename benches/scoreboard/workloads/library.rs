@@ -38,7 +38,6 @@ macro_rules! rows {
 pub(super) fn workloads() -> Vec<Workload> {
     let mut rows = rows! { space, n, x, y, z, i;
         "transform" 16: transform(space, x, y, kernel!(|v: u64| v + 1)) => (), y[i] == x[i] + 1;
-        "iota" 8: iota(space, y, 5) => (), y[i] == i as u64 + 5;
         "reverse" 16: reverse(space, y) => (), y[i] == x[n - 1 - i];
         "rotate_left" 16: rotate_left(space, y, 7) => (), y[i] == x[(i + 7) % n];
         "adjacent_difference" 16: adjacent_difference(space, x, y) => (), y[i] == u64::from(i > 0 && i % 2 == 0);
@@ -53,6 +52,11 @@ pub(super) fn workloads() -> Vec<Workload> {
         "unique_copy" 12: unique_copy(space, x, y) => n.div_ceil(2), 2 * i >= n || y[i] == i as u64;
         "remove_if" 16: remove_if(space, y, kernel!(|v: u64| v == 1)) => n - 2, i + 2 >= n || y[i] == x[if i < 2 { i } else { i + 2 }];
     };
+    rows.push(
+        at_memory_speed::<8, 1>("iota", LARGE, count_up)
+            .serial(|n| peer_count(n, false))
+            .rayon(|n| peer_count(n, true)),
+    );
     rows.push(at_memory_speed::<24, 1>("scatter", LARGE, scatter_backwards));
     rows.push(
         at_memory_speed::<16, 1>("stable_partition", LARGE, split_halves)
@@ -90,6 +94,20 @@ fn run<T: PartialEq + Debug>(
     ensure!(result == expected, "the result is {result:?}, expected {expected:?}");
     check(&operands)?;
     time(space, || call(&mut operands).map(drop))
+}
+
+fn count_up(space: &AnySpace, n: usize) -> Result<Micros> {
+    let check = |Operands { y, .. }: &Operands| check_all(space, 0..n, kernel!(|i| y[i] == i as u64 + 5));
+    run(space, n, (), |Operands { y, .. }| iota(space, y, 5), check)
+}
+
+fn peer_count(n: usize, in_parallel: bool) -> Result<Micros> {
+    let (mut y, set) = (vec![0; n], |(i, y): (usize, &mut u64)| *y = i as u64 + 5);
+    let micros = time_host(|| {
+        if in_parallel { y.par_iter_mut().enumerate().for_each(set) } else { y.iter_mut().enumerate().for_each(set) }
+    });
+    ensure!(y.into_iter().eq(5..n as u64 + 5), "a number is wrong");
+    Ok(micros)
 }
 
 fn scatter_backwards(space: &AnySpace, n: usize) -> Result<Micros> {
@@ -157,9 +175,14 @@ fn search(space: &AnySpace, n: usize) -> Result<Micros> {
 
 fn peer_search(n: usize, in_parallel: bool) -> Result<Micros> {
     let (x, mut z) = (Vec::from_iter((0..n as u64).map(|i| i / 2)), vec![0; n]);
+    let values = x.clone();
     let find = |(z, value): (&mut usize, &u64)| *z = x.partition_point(|other| other < value);
     let micros = time_host(|| {
-        if in_parallel { z.par_iter_mut().zip(&x).for_each(find) } else { z.iter_mut().zip(&x).for_each(find) }
+        if in_parallel {
+            z.par_iter_mut().zip(&values).for_each(find)
+        } else {
+            z.iter_mut().zip(&values).for_each(find)
+        }
     });
     ensure!(z.iter().enumerate().all(|(i, &found)| found == i / 2 * 2), "a position is wrong");
     Ok(micros)

@@ -2,10 +2,11 @@
 
 use anyhow::{Result, ensure};
 use granum::prelude::*;
+use rayon::prelude::*;
 
 use super::streaming::{at_memory_speed, check_all};
 use crate::inputs::{noise, scramble, vector};
-use crate::timing::{Micros, time};
+use crate::timing::{Micros, time, time_host};
 use crate::workload::{Sizes, Workload};
 
 const fn sizes(cpu: &'static [usize], gpu: &'static [usize]) -> Sizes {
@@ -14,7 +15,7 @@ const fn sizes(cpu: &'static [usize], gpu: &'static [usize]) -> Sizes {
 
 const ODD: Sizes = sizes(&[1_000_003, 20_000_003], &[1_000_003, 60_000_011]);
 const THIN: Sizes = sizes(&[600_000, 21_000_000], &[600_000, 60_000_000]);
-const CUBES: Sizes = Sizes { rank: 3, cpu: &[37, 271], gpu: &[37, 397], limits: (1, usize::MAX) };
+const CUBES: Sizes = Sizes { rank: 3, cpu: &[37, 271], gpu: &[37, 397], limits: (3, usize::MAX) };
 const LARGE: Sizes = sizes(&[20_000_003], &[60_000_011]);
 /// The elements of a row that one iteration takes.
 const ROW: usize = 19;
@@ -30,7 +31,9 @@ pub(super) fn workloads() -> Vec<Workload> {
         at_memory_speed::<24, 5>("add_rank5", ranked(5, &[29], &[37]), |space, n| add(space, [n; 5], Layout::RowMajor)),
         at_memory_speed::<24, 6>("add_rank6", ranked(6, &[17], &[19]), |space, n| add(space, [n; 6], Layout::RowMajor)),
         at_memory_speed::<24, 3>("add_column_major", CUBES, |space, n| add(space, [n; 3], Layout::ColumnMajor)),
-        at_memory_speed::<16, 3>("stencil_column_major", CUBES, stencil_in_columns),
+        at_memory_speed::<16, 3>("stencil_column_major", CUBES, stencil_in_columns)
+            .serial(|n| peer_stencil(n, false))
+            .rayon(|n| peer_stencil(n, true)),
         at_memory_speed::<8, 3>("sum_column_major", CUBES, sum_in_columns),
         at_memory_speed::<24, 1>("add_unaligned", ODD, |space, n| add_parts(space, n, 1)),
         // Every other element still moves whole cache lines.
@@ -83,6 +86,26 @@ fn stencil_in_columns(space: &AnySpace, n: usize) -> Result<Micros> {
         space.parallel_for("stencil", inside(), step)
     })?;
     check_all(space, inside(), kernel!(|index: [usize; 3]| v[index] == 4.0 * weighted(index)))?;
+    Ok(micros)
+}
+
+fn peer_stencil(n: usize, in_parallel: bool) -> Result<Micros> {
+    let (u, mut v) =
+        (Vec::from_iter((0..n * n * n).map(|at| weighted([at % n, at / n % n, at / n / n]))), vec![0.0; n * n * n]);
+    let plane = |(v, u): (&mut [f64], &[f64])| {
+        for first in (1..n - 1).map(|j| j * n + 1) {
+            let [west, east, south, north] = [first - 1, first + 1, first - n, first + n].map(|at| &u[at..at + n - 2]);
+            v[first..first + n - 2]
+                .iter_mut()
+                .enumerate()
+                .for_each(|(i, v)| *v = west[i] + east[i] + south[i] + north[i]);
+        }
+    };
+    let micros = time_host(|| match in_parallel {
+        true => v.par_chunks_mut(n * n).zip(u.par_chunks(n * n)).for_each(plane),
+        false => v.chunks_mut(n * n).zip(u.chunks(n * n)).for_each(plane),
+    });
+    ensure!(v[n + 1] == 4.0 * u[n + 1], "a cell is wrong");
     Ok(micros)
 }
 
