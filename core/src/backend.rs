@@ -179,7 +179,7 @@ pub struct Launch<'a> {
     pub body: Description,
     /// The kernel's captures, its outputs, the reducer of a reduction, and the view that results go to.
     pub captures: &'a [Capture<'a>],
-    /// Some views of which each iteration keeps to a row. A device is free to ignore them.
+    /// Some views of which each iteration keeps to a row, alike in all launches of a kernel. A device may ignore them.
     pub rows: &'a [OwnRow],
     /// Whether every access at an index plus a constant is known to be in range.
     pub proved: bool,

@@ -23,7 +23,7 @@ pub(crate) struct Dense {
 pub struct OwnRow {
     /// The address of the capture or output that holds the view.
     pub(crate) holder: usize,
-    /// The elements in a row.
+    /// The elements in a row, or 0 if this launch does not use most of such a row.
     pub len: usize,
     /// The size of an element.
     pub size: usize,
@@ -33,7 +33,7 @@ pub struct OwnRow {
     pub overwritten: bool,
 }
 
-/// The first few own rows of a launch that it seems to use most of.
+/// The first few own rows of a kernel.
 #[derive(Default)]
 pub(crate) struct OwnRows {
     pub(crate) all: [OwnRow; 8],
@@ -117,15 +117,13 @@ impl Reach<'_> {
         let exists = T::IS_VIEW
             && outer.len() == self.launch.1.len()
             && outer.iter().zip(self.launch.1).all(|(extent, end)| end <= extent);
+        let Some(row) = rows.all.get_mut(rows.count) else { return };
+        // A view keeps its place in every launch of a kernel, since compiled code goes by that.
+        rows.count += 1;
         with_shapes(view, |shape| {
-            if exists
-                && shape.strides[outer.len()] == 1
-                && places.max(end.unwrap_or(0)) >= len / 2
-                && rows.count < rows.all.len()
-            {
+            if exists && shape.strides[outer.len()] == 1 && places.max(end.unwrap_or(0)) >= len / 2 {
                 let (holder, overwritten) = (std::ptr::from_ref(view).addr(), fills && end == Some(len));
-                rows.all[rows.count] = OwnRow { holder, len, size: shape.size, written, overwritten };
-                rows.count += 1;
+                *row = OwnRow { holder, len, size: shape.size, written, overwritten };
             }
         });
     }

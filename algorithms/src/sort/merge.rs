@@ -169,7 +169,7 @@ pub(super) fn sort<T: Element, S: Space>(
     let (len, mut spare) = (elements.len(), unsafe { scratch_for::<T, _, _>(space, label, elements) }?);
     let (mut from, mut to, runs) = (elements, &mut *spare, len.div_ceil(RUN));
     let is_host = matches!(space.backend(), Backend::Host(_));
-    let tiles = if const { S::DEVICE } && !is_host { Tiles::of::<T>(space.max_scratch()) } else { None };
+    let tiles = if !is_host { Tiles::of::<T>(space.max_scratch()) } else { None };
     let rounds = match tiles {
         Some(tiles) if const { S::DEVICE } => tiles.sort(space, label, from, compare).map(|()| tiles.level)?,
         _ => {
@@ -205,7 +205,7 @@ struct Tiles {
 
 impl Tiles {
     fn of<T>(max_scratch: usize) -> Option<Self> {
-        let room = max_scratch.min(48 << 10);
+        let room = if align_of::<T>() <= 16 { max_scratch.min(48 << 10) } else { 0 };
         [8, 6, 4].into_iter().find(|level| 2 * (RUN << level) * size_of::<T>() <= room).map(|level| Self { level })
     }
 

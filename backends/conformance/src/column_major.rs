@@ -19,8 +19,10 @@ cases!(
 /// Slabs that are short, odd, whole leaves, and too many for one band. The last two fill a GPU.
 const SHAPES: [[usize; 3]; 6] = [[5, 4, 3], [9, 31, 35], [11, 8, 256], [521, 3, 343], [33, 130, 256], [67, 127, 125]];
 
+type Inside = [Range<usize>; 3];
+
 /// A column-major view with a border of one element, whose inside has `scramble` of each row-major position.
-fn scrambled<S: Space>(space: &S, extents: [usize; 3]) -> Result<(OwnedView<u64, 3, S>, [Range<usize>; 3])> {
+fn scrambled<S: Space>(space: &S, extents: [usize; 3]) -> Result<(OwnedView<u64, 3, S>, Inside)> {
     let mut view = View::<u64, 3, S>::with_layout(space, "field", extents.map(|n| n + 2), Layout::ColumnMajor)?;
     let (inside, [_, m, n]) = (extents.map(|n| 1..n + 1), extents);
     let fill = kernel!(|[i, j, k]| view[[i, j, k]] = scramble(((i - 1) * m + (j - 1)) * n + (k - 1)));

@@ -10,6 +10,7 @@ cases!(
     rows_of_any_length_are_read_and_written,
     what_is_not_stored_stays,
     other_rows_of_an_input_can_be_read,
+    a_kernel_may_use_most_of_another_view_each_time,
     rows_follow_several_axes_of_a_subview,
     a_fault_leaves_valid_rows
 );
@@ -64,7 +65,7 @@ fn what_is_not_stored_stays<S: Space>(space: &S) -> Result<()> {
         a, kernel!(|i| for j in 0..width { if j > i % 20 { break; } a[[i, j]] = 7; }) => |i, j| j <= i % 20;
         a, kernel!(|i| for j in 0..width { let j = j / 2; a[[i, j]] = 7; }) => |_, j| j < 10;
         a, kernel!(|i| for j in 0..width { a[[i, j]] = a[[i, j]] + 7 - (width * i + j); }) => |_, _| true;
-        a, kernel!(|i| if i % 3 == 0 { for j in 0..width { a[[i, j]] = 7; } }) => |i, _| i % 3 == 0;
+        a, kernel!(|i| if i % 3 == 0 { for j in 0..width { a[[i, j]] = 7; } }) => |i, _| i.is_multiple_of(3);
         a, kernel!(row = a.rows(), |i| row[i % 19] = 7) => |i, j| j == i % 19;
     }
     Ok(())
@@ -87,6 +88,21 @@ fn other_rows_of_an_input_can_be_read<S: Space>(space: &S) -> Result<()> {
     });
     space.parallel_for("owning", 0..ROWS, owning)?;
     expect(&b, "owning", |i, _, _| 19 * i)
+}
+
+fn a_kernel_may_use_most_of_another_view_each_time<S: Space>(space: &S) -> Result<()> {
+    for [m, n] in [[19, 300], [300, 19]] {
+        let (a, b, mut sums) = (numbered(space, [ROWS, m])?, numbered(space, [ROWS, n])?, numbered(space, [ROWS])?);
+        let add_up = kernel!(|i| {
+            sums[i] = 0;
+            for j in 0..19 {
+                sums[i] += a[[i, j]] + 2 * b[[i, j]];
+            }
+        });
+        space.parallel_for("sums", 0..ROWS, add_up)?;
+        assert_elements(&sums.to_vec()?, (0..ROWS).map(|i| 19 * i * (m + 2 * n) + 3 * 171), [m, n]);
+    }
+    Ok(())
 }
 
 fn rows_follow_several_axes_of_a_subview<S: Space>(space: &S) -> Result<()> {

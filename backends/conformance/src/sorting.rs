@@ -225,7 +225,16 @@ fn comparison_sort_is_stable<S: Space>(space: &S) -> Result<()> {
     check::<0, S>(space, &[4351, 4352, 8705])?;
     check::<1, S>(space, &[0, 1, 16, 17, 18, 34, 35, 100, 1087, 1088, 1089, 4353, 20_011])?;
     check::<7, S>(space, &[271, 273, 3001])?;
-    check::<40, S>(space, &[17, 500])
+    check::<40, S>(space, &[17, 500])?;
+
+    #[derive(Clone, Copy, Element)]
+    #[repr(align(32))]
+    struct Wide(u64);
+    let mut view = View::from_slice(space, "wide", &Vec::from_iter((0..300).rev().map(Wide)))?;
+    sort_by(space, &mut view, kernel!(|(a, b): (Wide, Wide)| a.0.cmp(&b.0)))?;
+    assert!(view.to_vec()?.iter().map(|wide| wide.0).eq(0..300));
+    assert_refused(scratch::<Wide, 1, S, _>(space, "tile", [4]), ErrorKind::Invalid, &["\"tile\"", "aligned to 32"]);
+    Ok(())
 }
 
 fn comparison_that_is_no_order_ends<S: Space>(space: &S) -> Result<()> {

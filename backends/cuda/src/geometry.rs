@@ -148,7 +148,7 @@ impl Class {
             launch.reduction.is_some_and(|reduce| reduce.layout.size() <= 128 && reduce.layout.align() <= 16);
         let is_block = matches!(skeleton, Skeleton::Teams(widths, _) if widths.team as usize > LANES);
         let streams = is_block && launch.team.is_some_and(|team| team.scratch == 0);
-        let huge = skeleton == Skeleton::Reduce && len >= 16 * LARGE;
+        let huge = matches!(skeleton, Skeleton::Reduce | Skeleton::Columns) && len >= 16 * LARGE;
         Self {
             skeleton,
             large: len >= LARGE,
@@ -187,11 +187,14 @@ impl Class {
 
     /// A thread repeats a `light` iteration, unless it `writes_apart`: the parts of a sector should follow each other soon.
     pub(crate) fn schedule(self, light: bool, writes_apart: bool) -> Schedule {
-        let reduces = self.skeleton == Skeleton::Reduce;
+        // Heavy iterations need more threads than slabs would give them, and wait little for memory.
+        let is_starved = self.skeleton == Skeleton::Columns && !light && !self.huge;
+        let skeleton = if is_starved { Skeleton::Reduce } else { self.skeleton };
+        let reduces = skeleton == Skeleton::Reduce;
         let chained = matches!(self.skeleton, Skeleton::Chained(_));
         let unroll = if light && (self.large && !writes_apart || reduces || chained) { UNROLL } else { 1 };
         Schedule {
-            skeleton: self.skeleton,
+            skeleton,
             unroll,
             early: !self.large && self.teams().is_none(),
             spread: reduces && !light && self.small_partial,

@@ -36,7 +36,7 @@ impl Staging {
                 }
             }
         }
-        (used * len >= FEW && len >= 64 * THREADS && len < 1 << 31 && !launch.reversed).then_some(staging)
+        (used * len >= FEW && (64 * THREADS..1 << 31).contains(&len) && !launch.reversed).then_some(staging)
     }
 
     /// A number of 16 bits that tells stagings apart.

@@ -154,7 +154,7 @@ fn split_halves(space: &AnySpace, n: usize) -> Result<Micros> {
     check_all(space, 0..n, is_placed).map(|()| micros)
 }
 
-fn peer_partition(n: usize, split: fn(&[u64]) -> (Vec<u64>, Vec<u64>)) -> Result<Micros> {
+fn peer_partition(n: usize, split: impl Fn(&[u64]) -> (Vec<u64>, Vec<u64>)) -> Result<Micros> {
     let mut x = vec![0; n];
     let micros = time_host_fresh(|round, splits| {
         x.iter_mut().enumerate().for_each(|(i, value)| *value = 2 * i as u64 + key(round, i) % 2);

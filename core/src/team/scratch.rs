@@ -89,7 +89,12 @@ pub struct Scratch<
 
 impl<T: Element, const R: usize, S: Space, E: ScratchShape<R>, const LARGE: bool> Scratch<T, R, S, E, LARGE> {
     fn new(space: &S, label: &str, shape: E) -> Result<Self> {
-        const { assert!(align_of::<T>() <= UNIT, "the elements of scratch are aligned to at most 16 bytes") };
+        if align_of::<T>() > UNIT {
+            let align = align_of::<T>();
+            return Err(crate::error::invalid!(
+                "cannot create scratch {label:?}: its elements are aligned to {align} bytes, and the limit is {UNIT}"
+            ));
+        }
         Ok(Self {
             view: crate::graph::unrecorded(|| View::zeros(space, label, [0; R]))?,
             shape,
