@@ -22,8 +22,7 @@ const ALIGNMENT: usize = 256;
 
 /// The bytes in which an allocation of the driver has room for `layout`.
 pub(crate) fn padded(layout: Layout) -> usize {
-    // An atomic operation on one or two bytes works on the word around them.
-    layout.size().next_multiple_of(4) + layout.align().saturating_sub(ALIGNMENT)
+    layout.size() + layout.align().saturating_sub(ALIGNMENT)
 }
 
 /// How much of a GPU's memory is taken, in bytes: see [`Cuda::memory_use`](crate::Cuda::memory_use).
@@ -88,7 +87,8 @@ impl Block {
                 if size > gpu.memory {
                     CUresult::CUDA_ERROR_OUT_OF_MEMORY
                 } else {
-                    sys::cuMemAllocFromPoolAsync(&mut block.address, size, gpu.pool, stream.handle)
+                    // An atomic operation on one or two bytes works on the word around them.
+                    sys::cuMemAllocFromPoolAsync(&mut block.address, size.next_multiple_of(4), gpu.pool, stream.handle)
                 }
             };
             let mut status = allocate();

@@ -64,7 +64,7 @@ fn a_sort_takes_one_copy_and_a_little(space: &Cuda) -> Result<()> {
 
 fn a_full_gpu_refuses_a_view_and_goes_on(space: &Cuda) -> Result<()> {
     let (second, mut kept) = (Cuda::new(0)?, zeros(space, HEAVY)?);
-    let most = space.memory_use()?.free / 5 * 3;
+    let most = space.memory_use()?.free / 10 * 6 + 1;
     let first = Bytes::zeros(space, "first", [most])?;
     drop(Bytes::zeros(space, "pooled", [512 * MIB])?);
     assert_refused(Bytes::zeros(space, "surplus", [most]), OutOfMemory, &[r#""surplus""#, &format!("{most} bytes")]);
