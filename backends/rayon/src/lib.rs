@@ -2,6 +2,7 @@
 
 mod team;
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -67,7 +68,7 @@ unsafe impl Executor for Pool {
             return (tasks.run)(0..tasks.count);
         }
         let (mut first, least) = (0, WORK_TO_SHARE + WORK_PER_THREAD * threads.min(16) as f32);
-        if tasks.count == 1 || expected(tasks).is_some_and(|work| work < least) {
+        if tasks.count == 1 || expected(tasks).is_some_and(|work| work < least || work < 3.0 * least && is_trial()) {
             // The cost may have changed with what the kernel captures, so a sample comes first.
             first = team::aligned(tasks.count.div_ceil(16), tasks.count / 16);
             let start = Instant::now();
@@ -97,6 +98,17 @@ unsafe impl Executor for Pool {
 /// The time that one thread would take, in nanoseconds.
 fn expected(tasks: &Tasks<'_>) -> Option<f32> {
     tasks.cost.get().map(|cost| cost * tasks.iterations as f32)
+}
+
+/// Whether a short launch should run on one thread for once. A tiny share overstates the cost, which would otherwise
+/// keep a launch shared for ever.
+fn is_trial() -> bool {
+    /// A prime, so that each kernel of a repeated sequence gets its turn.
+    const PERIOD: u8 = 251;
+    thread_local! {
+        static COUNT: Cell<u8> = const { Cell::new(0) };
+    }
+    COUNT.replace((COUNT.get() + 1) % PERIOD) == PERIOD - 1
 }
 
 fn record(tasks: &Tasks<'_>, items: Range<usize>, time: Duration) {
