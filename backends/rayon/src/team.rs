@@ -39,6 +39,8 @@ struct Team {
     seats: Box<[Padded<Seat>]>,
     /// Whether a helper has been spawned for each seat and has not left.
     manned: Box<[AtomicBool]>,
+    /// Whether the caller had to take each seat's one chunk in the last launch.
+    late: Box<[AtomicBool]>,
     /// How many chunks each seat's helpers have ever finished. Each count has one writer, so reports do not queue.
     finished: Box<[Padded<AtomicUsize>]>,
     /// The sum of those counts between launches.
@@ -86,6 +88,7 @@ impl Team {
         Arc::new(Self {
             seats: each(threads),
             manned: each(threads),
+            late: each(threads),
             finished: each(threads),
             settled: Padded::default(),
         })
@@ -98,6 +101,19 @@ impl Team {
 
     fn steal(&self, thief: usize, job: &Job<'_>) -> usize {
         (1..job.members).map(|k| self.drain((thief + k) % job.members, job)).sum()
+    }
+
+    /// Runs what is left at the seats that were late, or at `all`, and notes which are late this time.
+    fn cover(&self, all: bool, job: &Job<'_>) -> usize {
+        let seats = (1..job.members).filter(|&seat| all || self.late[seat].load(Relaxed));
+        let cover = |seat: usize| {
+            let taken = self.drain(seat, job);
+            if taken > 0 || !all {
+                self.late[seat].store(taken > 0, Relaxed);
+            }
+            taken
+        };
+        seats.map(cover).sum()
     }
 
     /// Spawns a helper for the empty seats among `seats`. The first spawns the others, so the caller pays for one.
@@ -174,11 +190,13 @@ pub(crate) fn run(
     });
     let mut expected = team.settled.0.load(Relaxed) + chunks - usize::from(sample.is_some()) - team.drain(0, &job);
     // Helpers that are present will take their one chunk, whose data is in their cache, so they get a moment for it.
+    // One that was late is probably waiting for a core, and gets none.
+    expected -= team.cover(false, &job);
     let steal_at = if all_present && chunks == members { GRACE } else { 0 };
     let mut round = 0u32;
     while team.finished.iter().map(|count| count.0.load(Acquire)).sum::<usize>() != expected {
         if round == steal_at {
-            expected -= team.steal(0, &job);
+            expected -= team.cover(true, &job);
         }
         round = round.wrapping_add(1);
         pause(round);
