@@ -126,7 +126,10 @@ impl HostMemory {
         static COLOUR: AtomicUsize = AtomicUsize::new(0);
         let align = wanted.align().max(64);
         let skew = if wanted.size() >= 4 * PAGE { COLOUR.fetch_add(5 * 64, Relaxed) % PAGE } else { 0 };
-        let layout = Layout::from_size_align(wanted.size().checked_add(align + skew)?, 1).ok()?;
+        // Blocks that lie a large power of two and one page apart evict each other from the first cache of AMD's
+        // processors, so a gap that nothing touches moves them further apart.
+        let gap = if wanted.size() >= 4 << 20 { 5 * PAGE } else { 0 };
+        let layout = Layout::from_size_align(wanted.size().checked_add(align + skew + gap)?, 1).ok()?;
         // SAFETY: the size is not zero.
         let block = unsafe { if zeroed { alloc::alloc_zeroed(layout) } else { alloc::alloc(layout) } };
         if !block.is_null() {
